@@ -1,0 +1,3 @@
+from hardy.cli import app
+
+app(prog_name="hardy")

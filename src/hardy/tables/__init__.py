@@ -1,0 +1,68 @@
+"""Files and frames to checked arrays, and honest splits."""
+
+from hardy.tables._context import (
+    Context,
+    filter_rows,
+    read_entities,
+    read_flags,
+    read_subgroups,
+    read_times,
+    read_weights,
+)
+from hardy.tables._encoders import CategoryEncoder, DateEncoder, NumberEncoder, TextEncoder
+from hardy.tables._frames import (
+    Columns,
+    as_columns,
+    as_frame,
+    as_series,
+    find_column,
+    is_frame,
+    name_columns,
+)
+from hardy.tables._read import ReadOptions, Table, as_table, read_batches, read_table
+from hardy.tables._schema import Schema, Unused
+from hardy.tables._spelling import Spelling
+from hardy.tables._splits import Split, link, number_rows, repeats_by_chance, split_rows
+from hardy.tables._survey import Survey, survey_columns
+from hardy.tables._target import Target, read_target
+from hardy.tables._write import check_format, write_table
+
+__all__ = [
+    "CategoryEncoder",
+    "Columns",
+    "Context",
+    "DateEncoder",
+    "NumberEncoder",
+    "ReadOptions",
+    "Schema",
+    "Spelling",
+    "Split",
+    "Survey",
+    "Table",
+    "Target",
+    "TextEncoder",
+    "Unused",
+    "as_columns",
+    "as_frame",
+    "as_series",
+    "as_table",
+    "check_format",
+    "filter_rows",
+    "find_column",
+    "is_frame",
+    "link",
+    "name_columns",
+    "number_rows",
+    "read_batches",
+    "read_entities",
+    "read_flags",
+    "read_subgroups",
+    "read_table",
+    "read_target",
+    "read_times",
+    "read_weights",
+    "repeats_by_chance",
+    "split_rows",
+    "survey_columns",
+    "write_table",
+]

@@ -1,0 +1,126 @@
+"""Deciding whether a column of text holds numbers, dates, booleans or words."""
+
+from dataclasses import dataclass, field
+
+import polars as pl
+
+from hardy.tables._spelling import (
+    Spelling,
+    looks_like_date,
+    read_dates,
+    read_numbers,
+    sample,
+    split_unit,
+)
+
+# "None" and "-" are gaps among numbers, but may be real answers among words.
+MARKERS = frozenset({"", "?", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "\\n"})
+NUMBER_MARKERS = MARKERS | {
+    *("none", "nil", "missing", "unknown", "n.a.", "-", "--", "\u2013", "\u2014", "."),
+    *("#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"),
+}
+CODE = r"^[A-Za-z]{1,3}-?\d[\w.-]*$"
+MAX_STRAY_SHARE = 0.1
+FEW_VALUES = 10
+
+
+@dataclass(frozen=True)
+class Reading:
+    """A column's values, with what it took to get them."""
+
+    values: pl.Series
+    text: pl.Series  # the trimmed cells; the values themselves if they came typed
+    unit: str = ""
+    markers: pl.Series = field(default_factory=pl.Series)  # cells read as missing: "?", "NA"
+    strays: pl.Series = field(default_factory=pl.Series)  # words among numbers or dates
+
+
+def trim(cells: pl.Series) -> pl.Series:
+    """Remove what a reader cannot see: outer spaces, and two encodings of one letter."""
+    text = cells.str.strip_chars().str.normalize("NFC").str.replace_all("\u00a0", " ", literal=True)
+    return text.replace("", None)
+
+
+def without(text: pl.Series, markers: frozenset[str]) -> pl.Series:
+    short = text.filter(text.str.len_bytes() < 8).unique()
+    found = short.filter(short.str.to_lowercase().is_in(list(markers)))
+    return text.replace(found.to_list(), None) if len(found) else text
+
+
+def read_words(cells: pl.Series) -> Reading:
+    """Read a column as words, whatever they look like."""
+    if cells.dtype != pl.String:
+        return Reading(cells, cells)
+    text = trim(cells)
+    words = without(text, MARKERS)
+    if words.null_count() > text.null_count() and _are_two_letter_codes(words):
+        words = without(text, MARKERS - {"na"})  # Namibia, North America
+    return Reading(words, text, markers=text.filter(words.is_null()).drop_nulls())
+
+
+def interpret(name: str, cells: pl.Series, spelling: Spelling) -> Reading:
+    """Read a column as what most of its cells are."""
+    if cells.dtype != pl.String:
+        return Reading(cells, cells)
+    words = read_words(cells)
+    text = without(words.text, NUMBER_MARKERS)
+    some = sample(text.drop_nulls())
+    if some.is_empty():
+        return words
+
+    unit = ""
+    if some.str.to_lowercase().is_in(["true", "false"]).all():
+        values = text.str.to_lowercase().replace_strict(
+            {"true": True, "false": False}, default=None
+        )
+    elif some.str.contains(r"\d").sum() < len(some) / 5 or _are_digit_codes(some):
+        return words
+    elif looks_like_date(some).sum() > len(some) / 2:
+        values = read_dates(name, text, spelling)
+        values = values.dt.date() if (values == values.dt.truncate("1d")).all() else values
+    else:
+        unit = _shared_unit(some)
+        values = _whole_if_written_so(read_numbers(name, text, unit, spelling), text)
+
+    strays = text.filter(values.is_null()).drop_nulls()
+    if len(strays) and not _are_slips(strays, values):
+        return words
+    markers = words.text.filter(text.is_null()).drop_nulls()
+    return Reading(values, words.text, unit, markers, strays)
+
+
+def _are_two_letter_codes(words: pl.Series) -> bool:
+    distinct = words.drop_nulls().unique()
+    codes = distinct.str.contains("^[A-Z]{2}$").sum()
+    return codes >= 2 and 2 * codes >= len(distinct)
+
+
+def _are_digit_codes(text: pl.Series) -> bool:
+    """Spot postcodes and account numbers, which lose zeros or digits when read as numbers."""
+    return text.str.contains(r"^(0\d+|\d{19,})$").any() and text.str.contains(r"^\d+$").all()
+
+
+def _shared_unit(text: pl.Series) -> str:
+    """Return the one unit that the numbers are written in, if there is one."""
+    units = split_unit(text)[1]
+    units = units.filter(units != "")
+    if units.is_empty():
+        return ""
+    unit = units.mode().min()
+    is_symbol = not str(unit).isalpha()
+    return str(unit) if is_symbol or (units == unit).sum() >= 0.9 * len(text) else ""
+
+
+def _whole_if_written_so(numbers: pl.Series, text: pl.Series) -> pl.Series:
+    whole = text.cast(pl.Int64, strict=False)
+    return whole if whole.null_count() == numbers.null_count() else numbers
+
+
+def _are_slips(strays: pl.Series, values: pl.Series) -> bool:
+    """Tell mistakes in a column of numbers from signs that it is a column of categories."""
+    read = values.count()
+    if len(strays) > 1 and 2 * strays.str.contains(CODE).sum() > len(strays):
+        return False
+    if values.drop_nulls().n_unique() <= FEW_VALUES:
+        return len(strays) == 1 and read > 1
+    return len(strays) <= MAX_STRAY_SHARE * read or strays.n_unique() <= 3

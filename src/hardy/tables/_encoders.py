@@ -1,0 +1,154 @@
+"""One encoder for each kind of column: what was decided at fit, replayed at prediction.
+
+`encode` takes cells of any type and returns their features, with the cells that it could not use.
+"""
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any, Self, TypeAlias
+
+import numpy as np
+import polars as pl
+from scipy import sparse
+
+from hardy._types import Floats
+from hardy.tables._categories import as_words, loose, tally
+from hardy.tables._cells import MARKERS, NUMBER_MARKERS, trim, without
+from hardy.tables._spelling import Spelling, read_dates, read_numbers
+
+MANY_LEVELS = 100
+MAX_LEVELS = 10_000
+MAX_TERMS = 20_000
+TRUTHS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
+UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]"
+TOKEN = rf"{UNSPACED}|[\w&&[^{UNSPACED}]]+"
+MICROSECONDS_A_DAY = 86_400e6
+EXCEL_DAYS_TO_1970 = 25_569
+
+
+@dataclass(frozen=True)
+class NumberEncoder:
+    name: str
+    unit: str = ""
+    width = 1
+
+    def encode(self, cells: pl.Series, spelling: Spelling) -> tuple[Floats, pl.Series]:
+        numbers, unread = cells, cells.clear()
+        if cells.dtype == pl.String or cells.dtype.is_temporal():
+            text = without(trim(cells.cast(pl.String)), NUMBER_MARKERS)
+            numbers = read_numbers(self.name, text, self.unit, spelling)
+            if numbers.null_count() > text.null_count():
+                numbers = numbers.fill_null(
+                    text.str.to_lowercase().replace_strict(TRUTHS, default=None)
+                )
+                unread = text.filter(numbers.is_null()).drop_nulls()
+        values = numbers.cast(pl.Float64).to_numpy()
+        return np.where(np.isinf(values), np.nan, values)[:, None], unread
+
+
+@dataclass(frozen=True)
+class CategoryEncoder:
+    name: str
+    levels: list[str]
+    width = 1
+
+    @classmethod
+    def learn(cls, name: str, words: pl.Series) -> Self:
+        counts = tally(words)
+        least = 1 if len(counts) <= MANY_LEVELS else 2
+        return cls(name, [level for level, n in counts.items() if n >= least][:MAX_LEVELS])
+
+    def encode(self, cells: pl.Series, spelling: Spelling) -> tuple[Floats, pl.Series]:
+        written = as_words(cells)
+        distinct = written.unique().drop_nulls()
+        words = trim(distinct)
+        codes = self._look_up(words)
+        unseen = distinct.filter(codes.is_null() & without(words, MARKERS).is_not_null())
+        values = written.replace_strict(distinct, codes, default=None, return_dtype=pl.Float64)
+        return values.to_numpy()[:, None], written.filter(written.is_in(unseen.implode()))
+
+    def _look_up(self, words: pl.Series) -> pl.Series:
+        exact = {level: code for code, level in enumerate(self.levels)}
+        codes = [exact.get(word) for word in words]
+        if None in codes:
+            rivals = Counter(map(loose, self.levels))
+            alike = {loose(level): exact[level] for level in exact if rivals[loose(level)] == 1}
+            codes = [exact.get(word, word and alike.get(loose(word))) for word in words]
+        return pl.Series(codes, dtype=pl.Float64)
+
+
+@dataclass(frozen=True)
+class DateEncoder:
+    """Days since 1970, month, weekday and hour of the day."""
+
+    name: str
+    width = 4
+
+    def encode(self, cells: pl.Series, spelling: Spelling) -> tuple[Floats, pl.Series]:
+        moments, unread = cells, cells.clear()
+        if not cells.dtype.is_temporal():
+            text = without(trim(cells.cast(pl.String)), NUMBER_MARKERS)
+            moments = read_dates(self.name, text, spelling).fill_null(_from_serial_numbers(text))
+            unread = text.filter(moments.is_null()).drop_nulls()
+        moments = as_moments(moments)
+        parts = (
+            moments.dt.epoch("us") / MICROSECONDS_A_DAY,
+            moments.dt.month(),
+            moments.dt.weekday(),
+            moments.dt.hour() + moments.dt.minute() / 60,
+        )
+        return np.column_stack([part.cast(pl.Float64).to_numpy() for part in parts]), unread
+
+
+def as_moments(dates: pl.Series) -> pl.Series:
+    """Bring dates and moments to one type, in UTC where they have a time zone."""
+    return dates.dt.epoch("us").cast(pl.Datetime("us"))
+
+
+def _from_serial_numbers(text: pl.Series) -> pl.Series:
+    """Read the five-digit day counts that a spreadsheet shows once it loses a date's format."""
+    days = text.str.extract(r"^(\d{5}(?:\.\d+)?)$").cast(pl.Float64, strict=False)
+    seconds = ((days - EXCEL_DAYS_TO_1970) * 86_400).round().cast(pl.Int64)
+    return (seconds * 1_000_000).cast(pl.Datetime("us"))
+
+
+@dataclass(frozen=True)
+class TextEncoder:
+    """TF-IDF over the words and word pairs that occur in at least two rows."""
+
+    name: str
+    terms: list[str]
+    rarity: Floats
+
+    @property
+    def width(self) -> int:
+        return len(self.terms)
+
+    @classmethod
+    def learn(cls, name: str, text: pl.Series) -> Self:
+        counts = tally(_terms(text)["term"])
+        terms = [term for term, n in counts.items() if n > 1][:MAX_TERMS]
+        rows_with = np.array([counts[term] for term in terms], dtype=float)
+        return cls(name, terms, 1 + np.log((1 + len(text)) / (1 + rows_with)))
+
+    def encode(self, cells: pl.Series, spelling: Spelling) -> tuple[Any, pl.Series]:
+        position = pl.col("term").cast(pl.Enum(self.terms), strict=False).to_physical()
+        found = (
+            _terms(cells.cast(pl.String)).with_columns(position).drop_nulls().sort("row", "term")
+        )
+        rows, terms = found["row"].to_numpy(), found["term"].to_numpy()
+        weights = self.rarity[terms]
+        weights /= np.sqrt(np.bincount(rows, weights**2))[rows]
+        return sparse.csr_matrix((weights, (rows, terms)), (len(cells), self.width)), cells.clear()
+
+
+def _terms(text: pl.Series) -> pl.DataFrame:
+    """List each row's distinct words and pairs of neighbouring words."""
+    tokens = text.str.normalize("NFKC").str.to_lowercase().str.extract_all(TOKEN)
+    words = tokens.to_frame("term").with_row_index("row").explode("term").drop_nulls()
+    row, term = pl.col("row"), pl.col("term")
+    pairs = words.with_columns(term + " " + term.shift(-1)).filter(row == row.shift(-1))
+    return pl.concat([words, pairs]).unique()
+
+
+Encoder: TypeAlias = NumberEncoder | CategoryEncoder | DateEncoder | TextEncoder

@@ -1,0 +1,51 @@
+"""Writing tables that are safe to open in a spreadsheet."""
+
+import tempfile
+from collections.abc import Iterable
+from pathlib import Path
+
+import polars as pl
+
+from hardy._errors import InputError
+from hardy.tables._frames import Columns, as_frame
+
+SEPARATORS = {".csv": ",", ".txt": ",", "": ",", ".tsv": "\t"}
+FORMULA = r"^\s*[-+=@\uFF1D\uFF0B\uFF0D\uFF20]|^[\t\r]"
+HARMLESS = r"^\s*[-+]?[\d.,]*([eE][-+]?\d+)?\s*$"  # a number, or a bare sign
+
+
+def check_format(path: Path) -> None:
+    if path.suffix.lower() not in {*SEPARATORS, ".parquet"}:
+        raise InputError(f"Cannot write {path.suffix} files; end -o in .csv, .tsv or .parquet.")
+
+
+def write_table(batches: Iterable[Columns], path: Path, suffix: str = ".csv") -> None:
+    """Write the batches one after another, holding only one in memory."""
+    if suffix.lower() == ".parquet":
+        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".") as folder:
+            parts = []
+            for i, batch in enumerate(batches):
+                parts.append(Path(folder, f"{i}.parquet"))
+                as_frame(batch).write_parquet(parts[-1])
+            pl.scan_parquet(parts, glob=False).sink_parquet(path)
+        return
+    separator = SEPARATORS[suffix.lower()]
+    with path.open("w", encoding="utf-8", newline="") as file:
+        for i, batch in enumerate(batches):
+            if i == 0:
+                header = [_defuse(pl.Series([name])) for name in batch]
+                file.write(_as_csv(header, separator))
+            file.write(_as_csv([_defuse(cells) for cells in batch.values()], separator))
+
+
+def _as_csv(columns: list[pl.Series], separator: str) -> str:
+    frame = as_frame({str(j): cells for j, cells in enumerate(columns)})
+    return frame.write_csv(include_header=False, separator=separator)
+
+
+def _defuse(cells: pl.Series) -> pl.Series:
+    """Put an apostrophe before text that a spreadsheet would run as a formula."""
+    if cells.dtype != pl.String:
+        return cells
+    runs = cells.str.contains(FORMULA) & ~cells.str.contains(HARMLESS)
+    return ("'" + cells).zip_with(runs.fill_null(False), cells).replace("", None)
