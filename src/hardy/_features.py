@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
-from hardy._types import Array, Floats, Ints
+from hardy._types import Array, Floats, Mask
 
 
 @dataclass(frozen=True)
@@ -28,12 +28,49 @@ class Features:
             return self.values
         return sparse.hstack([sparse.csr_matrix(self.values), self.terms], format="csr")
 
-    def without(self, features: Ints) -> Self:
-        """Blank out some of the stacked features, leaving the others in their places."""
-        width = self.values.shape[1]
-        values, terms = self.values.copy(), self.terms
-        values[:, features[features < width]] = 0
-        if terms is not None:
-            kept = ~np.isin(np.arange(terms.shape[1]) + width, features)
-            terms = terms @ sparse.diags(kept.astype(float))
-        return replace(self, values=values, terms=terms)
+    def usual_range(self) -> Floats:
+        """Return each feature's lowest and highest value that is not wild, as two rows.
+
+        The range is that of the central values, widened on each side by its own length.
+        """
+        some = np.sort(self.values[:: len(self) // 20_000 + 1], axis=0)  # gaps sort last
+        last = np.maximum(np.sum(~np.isnan(some), axis=0) - 1, 0)
+        at = np.array([0, 0.05, 0.95, 1])[:, None] * last
+        least, low, high, most = np.nan_to_num(np.take_along_axis(some, at.round().astype(int), 0))
+        reach = np.where(high > low, high - low, np.inf)
+        return np.array([np.maximum(least, low - reach), np.minimum(most, high + reach)])
+
+    def borrow(self, features: Mask, other: Self) -> Self:
+        """Take the marked ones of the stacked features from `other`, which has as many rows."""
+        dense, sparse_part = np.split(features, [self.values.shape[1]])
+        terms = self.terms
+        if sparse_part.any():
+            terms = (terms.multiply(~sparse_part) + other.terms.multiply(sparse_part)).tocsr()
+        return replace(self, values=np.where(dense, other.values, self.values), terms=terms)
+
+
+@dataclass(frozen=True)
+class Examples:
+    """Labelled rows."""
+
+    features: Features
+    y: Array  # class codes, or numbers
+    n_classes: int  # 0 for regression; some classes may have no rows here
+    weights: Floats
+    trusted: Mask
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    def __getitem__(self, rows: Array) -> Self:
+        parts = ("features", "y", "weights", "trusted")
+        return replace(self, **{part: getattr(self, part)[rows] for part in parts})
+
+    @classmethod
+    def of(cls, features: Features, y: Array, n_classes: int = 0) -> Self:
+        """Make examples that all count equally, none of them verified."""
+        return cls(features, y, n_classes, np.ones(len(y)), np.zeros(len(y), dtype=bool))
+
+    def outcomes(self) -> Floats:
+        """Return what an ideal predictor would: the numbers, or one-hot rows."""
+        return np.eye(self.n_classes)[self.y] if self.n_classes else self.y

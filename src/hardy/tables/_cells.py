@@ -1,5 +1,6 @@
 """Deciding whether a column of text holds numbers, dates, booleans or words."""
 
+import re
 from dataclasses import dataclass, field
 
 import polars as pl
@@ -9,6 +10,7 @@ from hardy.tables._spelling import (
     looks_like_date,
     read_dates,
     read_numbers,
+    read_serial_dates,
     sample,
     split_unit,
 )
@@ -20,6 +22,8 @@ NUMBER_MARKERS = MARKERS | {
     *("#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"),
 }
 CODE = r"^[A-Za-z]{1,3}-?\d[\w.-]*$"
+DATE_NAME = re.compile(r"(?<![a-z])date\b|\bdate(?![a-z])|Date|DATE")
+SERIAL_DATES = (20_000, 60_000)  # 1954 to 2064, as a spreadsheet counts days
 MAX_STRAY_SHARE = 0.1
 FEW_VALUES = 10
 
@@ -77,11 +81,14 @@ def interpret(name: str, cells: pl.Series, spelling: Spelling) -> Reading:
         return words
     elif looks_like_date(some).sum() > len(some) / 2:
         values = read_dates(name, text, spelling)
-        values = values.dt.date() if (values == values.dt.truncate("1d")).all() else values
     else:
         unit = _shared_unit(some)
         values = _whole_if_written_so(read_numbers(name, text, unit, spelling), text)
+        if DATE_NAME.search(name) and values.is_between(*SERIAL_DATES).all():
+            values = read_serial_dates(text)
 
+    if values.dtype == pl.Datetime and (values == values.dt.truncate("1d")).all():
+        values = values.dt.date()
     strays = text.filter(values.is_null()).drop_nulls()
     if len(strays) and not _are_slips(strays, values):
         return words

@@ -14,7 +14,7 @@ from scipy import sparse
 from hardy._types import Floats
 from hardy.tables._categories import as_words, loose, tally
 from hardy.tables._cells import MARKERS, NUMBER_MARKERS, trim, without
-from hardy.tables._spelling import Spelling, read_dates, read_numbers
+from hardy.tables._spelling import Spelling, read_dates, read_numbers, read_serial_dates
 
 MANY_LEVELS = 100
 MAX_LEVELS = 10_000
@@ -23,7 +23,6 @@ TRUTHS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
 UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]"
 TOKEN = rf"{UNSPACED}|[\w&&[^{UNSPACED}]]+"
 MICROSECONDS_A_DAY = 86_400e6
-EXCEL_DAYS_TO_1970 = 25_569
 
 
 @dataclass(frozen=True)
@@ -88,7 +87,7 @@ class DateEncoder:
         moments, unread = cells, cells.clear()
         if not cells.dtype.is_temporal():
             text = without(trim(cells.cast(pl.String)), NUMBER_MARKERS)
-            moments = read_dates(self.name, text, spelling).fill_null(_from_serial_numbers(text))
+            moments = read_dates(self.name, text, spelling).fill_null(read_serial_dates(text))
             unread = text.filter(moments.is_null()).drop_nulls()
         moments = as_moments(moments)
         parts = (
@@ -103,13 +102,6 @@ class DateEncoder:
 def as_moments(dates: pl.Series) -> pl.Series:
     """Bring dates and moments to one type, in UTC where they have a time zone."""
     return dates.dt.epoch("us").cast(pl.Datetime("us"))
-
-
-def _from_serial_numbers(text: pl.Series) -> pl.Series:
-    """Read the five-digit day counts that a spreadsheet shows once it loses a date's format."""
-    days = text.str.extract(r"^(\d{5}(?:\.\d+)?)$").cast(pl.Float64, strict=False)
-    seconds = ((days - EXCEL_DAYS_TO_1970) * 86_400).round().cast(pl.Int64)
-    return (seconds * 1_000_000).cast(pl.Datetime("us"))
 
 
 @dataclass(frozen=True)

@@ -59,7 +59,7 @@ class Table:
     lines: pl.Series | None = None  # each row's line in a text file, or row in a sheet
     notes: list[Finding] = field(default_factory=list)
     spelling: Spelling = field(default_factory=Spelling)  # as far as the user stated it
-    name: str = ""
+    source: Path | None = None
 
     def __len__(self) -> int:
         return len(next(iter(self.columns.values()), ()))
@@ -137,7 +137,9 @@ def load_table(path: Path, options: ReadOptions) -> Table:
         if name == f"column_{j}" and cells.dtype == pl.String and (cells == "").all():
             del columns[name]  # a margin, or a separator that ends each line
     lines = [batch.lines for batch in batches if batch.lines is not None]
-    return Table(columns, pl.concat(lines) if lines else None, notes, options.spelling, path.name)
+    return Table(
+        columns, pl.concat(lines) if lines else None, notes, options.spelling, path.absolute()
+    )
 
 
 def read_batches(path: Path, options: ReadOptions, notes: list[Finding]) -> Iterator[Table]:

@@ -19,6 +19,7 @@ DateOrder: TypeAlias = Literal["dmy", "mdy"]
 Way = TypeVar("Way", Decimal, DateOrder)
 
 SAMPLE_CELLS = 1000
+SERIAL_OF_1970 = 25_569
 CURRENCY = r"[\p{Sc}]"
 WITH_UNIT = rf"^([-+]?)({CURRENCY}?) ?([-+]?[\d.,' ]*\d) ?({CURRENCY}|%|[\p{{L}}°][\p{{L}}°/]*)?$"
 DATE = r"(?:\d{1,4}|[a-z]{3,9}\.?)[-/. ]+(?:\d{1,2}|[a-z]{3,9}\.?)[-/., ]+\d{1,4}|\d{4}-\d\d"
@@ -85,6 +86,13 @@ def read_dates(name: str, text: pl.Series, spelling: Spelling) -> pl.Series:
     way = _evident(readings) or spelling.date_order
     moments = _settle(name, distinct, readings, way, "--date-order dmy or --date-order mdy")
     return text.replace_strict(distinct, moments, default=None, return_dtype=moments.dtype)
+
+
+def read_serial_dates(text: pl.Series) -> pl.Series:
+    """Read the five-digit day counts that a spreadsheet shows once it loses a date's format."""
+    days = text.str.extract(r"^(\d{5}(?:\.\d+)?)$").cast(pl.Float64, strict=False)
+    seconds = ((days - SERIAL_OF_1970) * 86_400).round().cast(pl.Int64)
+    return (seconds * 1_000_000).cast(pl.Datetime("us"))
 
 
 def looks_like_date(text: pl.Series) -> pl.Series:

@@ -1,0 +1,58 @@
+"""What every candidate model offers: held-out predictions, and a way to refit."""
+
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Protocol, TypeVar
+
+import numpy as np
+from joblib import cpu_count
+
+from hardy._features import Examples, Features
+from hardy._types import Floats, Ints, Mask
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+class Predictor(Protocol):
+    def predict(self, features: Features) -> Floats:
+        """Return a number for each row, or a row of class probabilities."""
+
+
+@dataclass(frozen=True)
+class Trial:
+    name: str
+    held_out: Floats  # each row's prediction by a model that did not train on its fold
+    refit: Callable[[Examples], Predictor]  # with the settings that the folds chose
+    resolution: float = 1e-5  # class probabilities below this tell the blend nothing more
+
+
+def each_fold(folds: Ints) -> list[Mask]:
+    return [folds == fold for fold in np.unique(folds)]
+
+
+def cores() -> int:
+    return cpu_count(only_physical_cores=False)
+
+
+def in_parallel(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+    """Map on threads. The libraries that do the work release the interpreter's lock."""
+    pool = ThreadPoolExecutor(cores())
+    try:
+        return list(pool.map(work, items))
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def assemble(folds: Ints, parts: list[Floats]) -> Floats:
+    """Put each fold's predictions back in row order."""
+    joined = np.concatenate(parts)
+    return joined[np.argsort(np.argsort(folds, kind="stable"))]
+
+
+def cross_predict(fit: Callable[[Examples], Predictor], examples: Examples, folds: Ints) -> Floats:
+    def predict(fold: Mask) -> Floats:
+        return fit(examples[~fold]).predict(examples.features[fold])
+
+    return assemble(folds, in_parallel(predict, each_fold(folds)))

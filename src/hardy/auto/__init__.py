@@ -1,0 +1,16 @@
+"""The default models: diagnose, try remedies, keep what helps."""
+
+from hardy.auto._audit import audit, audit_table, fit_table
+from hardy.auto._estimators import RobustClassifier, RobustRegressor
+from hardy.auto._roles import Roles
+from hardy.auto._stored import STORED_TYPES
+
+__all__ = [
+    "STORED_TYPES",
+    "RobustClassifier",
+    "RobustRegressor",
+    "Roles",
+    "audit",
+    "audit_table",
+    "fit_table",
+]

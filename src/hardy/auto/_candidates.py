@@ -1,0 +1,31 @@
+"""The models that the default estimators try, and how much effort a table of each size gets.
+
+To add one, write a function that takes examples and folds and returns a `Trial`, or None if it
+does not suit the data. List it here, and list its predictor in `STORED_TYPES`.
+"""
+
+from collections.abc import Callable
+from typing import TypeAlias
+
+from hardy._features import Examples
+from hardy._trials import Trial
+from hardy._types import Ints
+from hardy.linear import try_kernel, try_linear
+from hardy.trees import LARGE_ROWS, try_forest, try_trees
+
+Candidate: TypeAlias = Callable[[Examples, Ints], Trial | None]
+
+CANDIDATES: tuple[Candidate, ...] = (try_linear, try_kernel, try_forest)
+
+
+def is_large(examples: Examples) -> bool:
+    return len(examples) > LARGE_ROWS
+
+
+def try_all(examples: Examples, folds: Ints) -> list[Trial]:
+    """Cross-validate the candidates. Boosted trees come first: they are the plain model too."""
+    others = CANDIDATES
+    if is_large(examples):  # with this many rows, the others seldom add to boosted trees
+        others = () if examples.features.terms is None else (try_linear,)
+    trials = [candidate(examples, folds) for candidate in (try_trees, *others)]
+    return [trial for trial in trials if trial is not None]

@@ -1,0 +1,177 @@
+"""The main job: check a table's columns, learn from its rows, and put the result to the test."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from threadpoolctl import ThreadpoolController
+
+from hardy import diagnose, tables
+from hardy._errors import InputError
+from hardy._features import Examples
+from hardy._findings import Finding
+from hardy._progress import announce
+from hardy._types import Array, Floats, Ints
+from hardy._words import count, join, percent
+from hardy.auto._candidates import is_large
+from hardy.auto._classify import learn_classes
+from hardy.auto._holdout import Holdout, hold_out
+from hardy.auto._lesson import Blend, Lesson
+from hardy.auto._regress import learn_values
+from hardy.noise import Judgement
+from hardy.tables import Columns, Context, Schema, Spelling, Survey, Target
+from hardy.trees import BoostedTrees
+
+_THREAD_POOLS = ThreadpoolController()
+
+
+def single_threaded_blas() -> Any:
+    """hardy runs folds side by side; BLAS threads would only fight them for the cores."""
+    return _THREAD_POOLS.limit(limits=1, user_api="blas")
+
+
+@dataclass(frozen=True)
+class Problem:
+    """The rows that have a target, with each column in its role."""
+
+    inputs: Columns
+    target: Target | None
+    context: Context
+    spelling: Spelling
+    keep: Collection[str] = ()
+    categorical: Collection[str] = ()
+
+
+@dataclass
+class Outcome:
+    schema: Schema
+    findings: list[Finding]
+    judgement: Judgement | None = None
+    evaluation: diagnose.Evaluation | None = None
+    subgroups: list[diagnose.SubgroupTable] = field(default_factory=list)
+    method: list[str] = field(default_factory=list)
+    model: Blend | None = None
+
+
+def examine(problem: Problem, rng: np.random.Generator, *, fit: bool) -> Outcome:
+    """Run every check. With `fit`, also train the final model on all rows."""
+    announce("Checking the columns")
+    survey = tables.survey_columns(
+        problem.inputs, problem.spelling, problem.keep, problem.categorical
+    )
+    outcome, target = Outcome(survey.schema, survey.findings), problem.target
+    outcome.findings += diagnose.check_columns(survey.inputs)
+    copies = _copies(survey, target, outcome.findings)
+    if target is None:
+        return outcome
+    if not survey.inputs:
+        raise InputError(
+            "No column is left to learn from, as all are empty, constant, IDs or given another "
+            "role; add one, or name one in --keep."
+        )
+    if target.task == "regress":
+        outcome.findings += diagnose.check_target(target)
+    holdout = hold_out(
+        target, copies, problem.context, survey, problem.spelling, rng, outcome.findings
+    )
+    examples = _examples(problem, target, survey)
+
+    with single_threaded_blas():
+        lesson, opinions = _learn_and_test(problem, target, examples, holdout, outcome)
+        if fit:
+            announce("Training on all rows")
+            outcome.model = lesson.fit(examples, opinions)
+    return outcome
+
+
+def _copies(survey: Survey, target: Target | None, findings: list[Finding]) -> Ints:
+    """Number the rows so that duplicates share a number, and report on them."""
+    if not survey.inputs:
+        return np.empty(0, dtype=int)
+    copies = tables.number_rows(survey.inputs)
+    if not tables.repeats_by_chance(survey.inputs, copies):
+        findings += diagnose.check_duplicates(copies, target)
+        return copies
+    message = (
+        f"The inputs take only {count(copies.max() + 1, 'combination')} of values, so rows "
+        "coincide by chance and were not treated as duplicates."
+    )
+    findings.append(Finding("duplicates", "info", message))
+    return np.arange(len(copies))
+
+
+def _examples(problem: Problem, target: Target, survey: Survey) -> Examples:
+    features = survey.schema.encode(survey.inputs, problem.spelling, tables.Unused())
+    examples = Examples.of(features, target.values, target.n_classes)
+    for name, cells in problem.context.weight.items():
+        weights = tables.read_weights(name, cells, problem.spelling)
+        examples.weights[:] = weights / weights.mean()
+    for name, cells in problem.context.trusted.items():
+        examples.trusted[:] = tables.read_flags(name, cells)
+    return examples
+
+
+def _learn_and_test(
+    problem: Problem, target: Target, examples: Examples, holdout: Holdout, outcome: Outcome
+) -> tuple[Lesson, Array]:
+    """Make every choice on the training rows alone, then judge all rows and score the test rows."""
+    split = holdout.split
+    train, folds = examples[split.train], split.folds[split.train]
+    learn = learn_classes if target.task == "classify" else learn_values
+    lesson: Lesson = learn(train, folds // 2 if is_large(train) and folds.max() > 1 else folds)
+
+    announce("Training for the held-out test")
+    model = lesson.fit(train, lesson.opinions)
+    is_shared = lesson.trials[0] is lesson.plain
+    plain = model.members[0] if is_shared else lesson.plain.refit(train)
+    assert isinstance(plain, BoostedTrees)
+    del train
+    opinions = np.empty((len(examples), *lesson.opinions.shape[1:]), lesson.opinions.dtype)
+    opinions[split.train] = lesson.opinions
+    if not split.train.all():
+        opinions[~split.train] = model.opinions(examples.features[~split.train])
+    predicted = lesson.predictions(examples, opinions)
+    judgement = outcome.judgement = lesson.judge(examples, opinions)
+    outcome.findings += diagnose.check_labels(judgement, target)
+    outcome.method = _method(lesson, len(examples), outcome.schema)
+
+    announce("Scoring beside a plain model")
+    if split.test.any():
+        test = examples[split.test]
+        models = {"hardy": predicted[split.test], "plain": plain.predict(test.features)}
+        correction = None if judgement.correction is None else judgement.correction[split.test]
+        scores = diagnose.compare(test, *models.values(), holdout.groups[split.test], correction)
+        leading = diagnose.importance(model.predict, test.features, outcome.schema, plain.gains())
+        evaluation = diagnose.Evaluation(len(test), holdout.phrase, scores, leading)
+        outcome.evaluation = diagnose.add_curves(evaluation, test, target, models)
+    outcome.findings += diagnose.check_leaks(examples, split, outcome.schema, target.name)
+    scored = split.test if holdout.is_later else np.ones(len(examples), dtype=bool)
+    outcome.subgroups = _subgroups(problem, examples, predicted, scored)
+    outcome.findings += diagnose.check_subgroups(outcome.subgroups)
+    return lesson, opinions
+
+
+def _subgroups(
+    problem: Problem, examples: Examples, predicted: Floats, scored: Array
+) -> list[diagnose.SubgroupTable]:
+    groupings = {
+        name: tables.read_subgroups(name, cells, problem.spelling)
+        for name, cells in problem.context.subgroups.items()
+    }
+    y = examples.y
+    outcomes = predicted.argmax(axis=1) == y if examples.n_classes else predicted - y
+    return diagnose.score_subgroups(groupings, outcomes, scored)
+
+
+def _method(lesson: Lesson, rows: int, schema: Schema) -> list[str]:
+    ranked = sorted(zip(lesson.shares, lesson.trials, strict=True), key=lambda pair: -pair[0])
+    blend = join(f"{trial.name} ({percent(share)})" for share, trial in ranked)
+    treatment = "with suspect rows down-weighted or repaired" if lesson.is_cleaned else "as given"
+    return [
+        f"Candidate models were cross-validated on {count(len(schema.encoders), 'input column')}. "
+        "The held-out rows took no part in any choice.",
+        f"The model is a blend of {blend}, trained on the targets {treatment}.",
+        f"The model that is saved repeats that recipe on all {count(rows, 'row')}, so the scores "
+        "above come from a model with less data than it has.",
+    ]

@@ -1,0 +1,144 @@
+"""Learning a numeric target whose values may be wrong."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import optimize
+
+from hardy._features import Examples, Features
+from hardy._progress import announce
+from hardy._trials import Predictor, Trial
+from hardy._types import Array, Floats, Ints, Mask
+from hardy.auto._candidates import is_large, try_all
+from hardy.noise import Judgement, ValueNoise, infer_value_noise
+from hardy.trees import try_trees
+
+MIN_SHARE = 0.03
+OWN_RULE = 0.45  # where this share of rows would be faulty, they are different rather than wrong
+
+
+@dataclass(frozen=True)
+class ValueBlend:
+    members: list[Predictor]
+    shares: Floats
+    intercept: float
+    least: float  # 0 for a target that is never negative
+
+    def predict(self, features: Features) -> Floats:
+        return self.combine([member.predict(features) for member in self.members])
+
+    def opinions(self, features: Features) -> Array:
+        return self.predict(features)
+
+    def combine(self, predictions: list[Floats]) -> Floats:
+        return np.maximum(self.shares @ np.array(predictions) + self.intercept, self.least)
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    noise: ValueNoise
+    minority: Predictor | None = None  # marks rows that follow a rule of their own
+
+    def exempt(self, examples: Examples) -> Mask:
+        if self.minority is None:
+            return examples.trusted
+        return examples.trusted | (self.minority.predict(examples.features)[:, 1] > OWN_RULE)
+
+    def repair(self, examples: Examples, predicted: Floats) -> Examples:
+        y, kept = self.noise.repair(examples.y, predicted, self.exempt(examples))
+        return replace(examples, y=y, weights=examples.weights * kept.clip(1e-3))
+
+
+@dataclass
+class ValueLesson:
+    plain: Trial
+    trials: list[Trial]
+    opinions: Array
+    blend: ValueBlend
+    shares: Floats
+    diagnosis: Diagnosis
+    is_cleaned: bool
+
+    def judge(self, examples: Examples, opinions: Array) -> Judgement:
+        return self.diagnosis.noise.judge(examples.y, opinions, self.diagnosis.exempt(examples))
+
+    def predictions(self, examples: Examples, opinions: Array) -> Floats:
+        return opinions
+
+    def fit(self, examples: Examples, opinions: Array) -> ValueBlend:
+        examples = self.diagnosis.repair(examples, opinions) if self.is_cleaned else examples
+        return replace(self.blend, members=[trial.refit(examples) for trial in self.trials])
+
+
+def learn_values(examples: Examples, folds: Ints) -> ValueLesson:
+    """Start from a fit of the median, then alternate between inferring damage and refitting."""
+    announce("Fitting a model that wild targets cannot pull")
+    (low,), (high,) = Features(examples.y[:, None]).usual_range()
+    bounded = replace(examples, y=examples.y.clip(low, high))
+    opinions = try_trees(bounded, folds, most=120, objective="l1", learning_rate=0.2).held_out
+    diagnosis, plain = _diagnose(examples, folds, opinions), None
+
+    for attempt in range(1 if is_large(examples) else 3):
+        is_cleaned = bool(diagnosis.noise.damage)
+        announce(
+            "Cross-validating" + (" on repaired targets" if is_cleaned else " the candidate models")
+        )
+        training = diagnosis.repair(examples, opinions) if is_cleaned else examples
+        trials = try_all(training, folds)
+        plain = plain if is_cleaned else trials[0]
+        trials, blend = _blend(trials, training)
+        opinions = blend.combine([trial.held_out for trial in trials])
+        used, diagnosis = diagnosis, _diagnose(examples, folds, opinions)
+        if _kinds(diagnosis) == _kinds(used) and (attempt or not is_cleaned):
+            break
+    if _kinds(diagnosis) != _kinds(used):  # report what the members were trained under
+        diagnosis = used
+    plain = plain or try_trees(examples, folds)
+    return ValueLesson(plain, trials, opinions, blend, blend.shares, diagnosis, is_cleaned)
+
+
+def _kinds(diagnosis: Diagnosis) -> set[str]:
+    return {damage.kind for damage in diagnosis.noise.damage}
+
+
+def _diagnose(examples: Examples, folds: Ints, predicted: Floats) -> Diagnosis:
+    """Infer the damage, then withdraw it where the inputs foretell which rows have it."""
+    announce("Looking for damaged targets")
+    noise = infer_value_noise(examples.y, predicted, examples.weights, examples.trusted)
+    if not noise.damage:
+        return Diagnosis(noise)
+    flagged = noise.judge(examples.y, predicted, examples.trusted).suspicion > 0.5
+    foretold = try_trees(replace(examples, y=flagged.astype(int), n_classes=2), folds, most=60)
+    chance = foretold.held_out[:, 1]
+
+    # A zero that is much rarer in some rows than in others is an outcome: no claim, no sale.
+    safest = chance <= np.quantile(chance, 0.3)
+    is_zero = examples.y == 0
+    expected = is_zero.mean() * safest.sum()
+    true_zero = is_zero[safest].sum() < min(0.85 * expected, expected - 3 * np.sqrt(expected))
+    differs = chance > OWN_RULE
+    has_minority = (
+        np.sum(flagged & differs) >= max(5, 0.03 * flagged.sum()) and differs.mean() < 0.5
+    )
+    if not true_zero and not has_minority:
+        return Diagnosis(noise)
+    rest = ~differs if has_minority else np.ones_like(differs)
+    others = examples[rest]
+    noise = infer_value_noise(others.y, predicted[rest], others.weights, others.trusted, true_zero)
+    flags = replace(examples, y=flagged.astype(int), n_classes=2)
+    return Diagnosis(noise, foretold.refit(flags) if has_minority else None)
+
+
+def _blend(trials: list[Trial], examples: Examples) -> tuple[list[Trial], ValueBlend]:
+    """Find the shares, summing to 1, with the least held-out squared error."""
+    errors = np.array([trial.held_out - examples.y for trial in trials])
+    biases = np.average(errors, axis=1, weights=examples.weights)
+    scaled = (errors - biases[:, None]) * np.sqrt(examples.weights)
+    scaled /= np.linalg.norm(scaled, axis=1).min() or 1
+    # Any weight on the last row gives the constrained optimum, up to scale.
+    system = np.vstack([scaled.T, np.ones(len(trials))])
+    shares = optimize.nnls(system, np.r_[np.zeros(len(examples)), 1])[0]
+    kept = np.flatnonzero(shares >= MIN_SHARE * shares.sum())
+    shares = shares[kept] / shares[kept].sum()
+    least = 0.0 if examples.y.min() >= 0 else -np.inf
+    return [trials[i] for i in kept], ValueBlend([], shares, -float(shares @ biases[kept]), least)

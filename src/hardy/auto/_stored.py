@@ -1,0 +1,15 @@
+"""The only types that a model file may hold. Their names and fields are part of its format."""
+
+from hardy.auto._classify import ClassBlend
+from hardy.auto._estimators import RobustClassifier, RobustRegressor
+from hardy.auto._regress import ValueBlend
+from hardy.linear import Design, KernelRidge, LinearModel
+from hardy.noise import Flips
+from hardy.tables import CategoryEncoder, DateEncoder, NumberEncoder, Schema, Spelling, TextEncoder
+from hardy.trees import BoostedTrees, Forest
+
+STORED_TYPES: tuple[type, ...] = (
+    *(RobustClassifier, RobustRegressor, ClassBlend, ValueBlend, Flips),
+    *(BoostedTrees, Forest, KernelRidge, LinearModel, Design),
+    *(Schema, Spelling, CategoryEncoder, DateEncoder, NumberEncoder, TextEncoder),
+)

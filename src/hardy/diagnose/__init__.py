@@ -1,0 +1,27 @@
+"""Checks that return findings as plain data."""
+
+from hardy.diagnose._columns import check_columns, check_target
+from hardy.diagnose._comparison import Score, compare
+from hardy.diagnose._curves import Curve
+from hardy.diagnose._duplicates import check_duplicates
+from hardy.diagnose._evaluation import Evaluation, add_curves, importance
+from hardy.diagnose._labels import check_labels
+from hardy.diagnose._leaks import check_leaks
+from hardy.diagnose._subgroups import SubgroupTable, check_subgroups, score_subgroups
+
+__all__ = [
+    "Curve",
+    "Evaluation",
+    "Score",
+    "SubgroupTable",
+    "add_curves",
+    "check_columns",
+    "check_duplicates",
+    "check_labels",
+    "check_leaks",
+    "check_subgroups",
+    "check_target",
+    "compare",
+    "importance",
+    "score_subgroups",
+]

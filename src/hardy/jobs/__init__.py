@@ -1,0 +1,7 @@
+"""Each command as a function from files to files."""
+
+from hardy.jobs._demo import demo
+from hardy.jobs._examine import audit, fit
+from hardy.jobs._predict import predict
+
+__all__ = ["audit", "demo", "fit", "predict"]

@@ -1,0 +1,39 @@
+"""`hardy audit` and `hardy fit`."""
+
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from hardy._files import check_outputs
+from hardy._progress import announce
+from hardy.auto import Roles, audit_table, fit_table
+from hardy.report import Report
+from hardy.store import write_model
+from hardy.tables import ReadOptions, Table, as_table
+
+MODEL_FILE = "model.hardy"
+
+
+def audit(path: Path, folder: Path, roles: Roles, options: ReadOptions, seed: int) -> Report:
+    report = audit_table(_read(path, folder, Report.FILES, options), roles, seed)
+    announce("Writing the report")
+    report.write(report.writers(folder))
+    return report
+
+
+def fit(path: Path, folder: Path, roles: Roles, options: ReadOptions, seed: int) -> Report:
+    model = fit_table(_read(path, folder, (MODEL_FILE, *Report.FILES), options), roles, seed)
+    write_outputs(model, folder)
+    return model.report_
+
+
+def write_outputs(model: Any, folder: Path) -> None:
+    announce("Writing the model and the report")
+    report = model.report_
+    report.write({folder / MODEL_FILE: partial(write_model, model), **report.writers(folder)})
+
+
+def _read(path: Path, folder: Path, outputs: tuple[str, ...], options: ReadOptions) -> Table:
+    check_outputs([folder / name for name in outputs], [path])
+    announce("Reading the table")
+    return as_table(path, options)

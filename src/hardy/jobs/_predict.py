@@ -1,0 +1,41 @@
+"""`hardy predict`, a batch at a time."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from hardy import tables
+from hardy._files import check_outputs, replacing
+from hardy._findings import Finding
+from hardy._progress import announce
+from hardy._words import count
+from hardy.store import load
+
+
+def predict(model_path: Path, path: Path, output: Path, options: tables.ReadOptions) -> list[str]:
+    """Write one prediction for each row, in order. Return what the user should be told."""
+    check_outputs([output], [model_path, path])
+    tables.check_format(output)
+    model = load(model_path)
+    schema = model.schema_
+    notes: list[Finding] = []
+    unused = tables.Unused()
+    rows = 0
+
+    def predictions() -> Iterator[tables.Columns]:
+        nonlocal rows
+        known, identifiers = schema.spelling, None
+        for batch in tables.read_batches(path, options, notes):
+            inputs = schema.select(batch.columns)
+            known = options.spelling.completed_from(inputs.values()) | known
+            identifiers = schema.identify(batch.columns) if identifiers is None else identifiers
+            predicted = model.predict_columns(schema.encode(inputs, known, unused))
+            names = tables.name_columns([*predicted, *identifiers], [])[len(predicted) :]
+            carried = {new: batch.columns[old] for new, old in zip(names, identifiers, strict=True)}
+            yield carried | predicted
+            rows += len(batch)
+            announce(f"Predicted {count(rows, 'row')}")
+
+    with replacing(output) as (draft,):
+        tables.write_table(predictions(), draft, output.suffix)
+    told = [note.message for note in notes if note.rows] + unused.messages()
+    return [*told, f"Wrote {count(rows, 'prediction')} to {output}"]

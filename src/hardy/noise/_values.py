@@ -1,0 +1,192 @@
+"""Choosing among kinds of damage to a numeric target, and judging each value.
+
+Faults are added one at a time, each only if it raises the likelihood clearly and if the rows that
+it claims stand apart from the sound ones. A heavy tail fails the second test.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from hardy._types import Floats, Mask
+from hardy.noise._constants import Constant, find_constants
+from hardy.noise._judgement import Damage, Judgement
+from hardy.noise._mixture import Fault, Mixture, Targets
+
+MAX_ROWS = 6000
+MIN_ROWS = 40
+MAX_FAULTS = 3
+MAX_RATE = 0.45
+MIN_GAIN = 8.0  # in log-likelihood
+MIN_GAIN_A_FAULTY_ROW = 0.1
+# The mean chance of the fault among the rows that have it. Shuffled values often land near the
+# sound ones, but setting them aside does not move the mean, so less is asked of them.
+MIN_SEPARATION = {"shift": 0.6, "factor": 0.6, "wild": 0.6, "shuffled": 0.3}
+MIN_SHUFFLED_RATE = 0.07
+FACTORS = (-1.0, *(f**p for f in (1.6, 2.2, 3.3, 5, 10, 24, 60, 100, 1e3, 1e6) for p in (1, -1)))
+BACKGROUND = Fault("wild", np.log(0.002), 2.0)  # assumed for ranking rows, whatever else is found
+
+
+@dataclass(frozen=True)
+class Ruler:
+    """How targets and predictions are standardised."""
+
+    unit: float
+    knots: Floats
+    spacing: float  # between the values of a whole-numbered target; otherwise 0
+    quantiles: Floats
+
+    def measure(self, y: Floats, predicted: Floats, weights: Floats) -> Targets:
+        basis = np.array([np.interp(predicted, self.knots, e) for e in np.eye(len(self.knots))])
+        jitter = self.spacing * np.random.default_rng(0).uniform(-0.5, 0.5, len(y))
+        widths = np.maximum(np.diff(self.quantiles), 1e-9 * self.unit) * (len(self.quantiles) - 1)
+        marginal = -np.log(widths / self.unit)[np.searchsorted(self.quantiles[1:-1], y + jitter)]
+        return Targets(
+            y / self.unit, predicted / self.unit, basis, jitter / self.unit, marginal, weights
+        )
+
+
+@dataclass(frozen=True)
+class ValueNoise:
+    ruler: Ruler
+    mixture: Mixture
+    constants: list[Constant]  # repeated values, whether true or written over the targets
+
+    @property
+    def damage(self) -> list[Damage]:
+        found = [Damage("constant", c.rate, c.value) for c in self.constants if c.rate]
+        intact = 1 - sum(item.rate for item in found)
+        for fault, rate in zip(self.mixture.faults, self.mixture.rates[1:], strict=True):
+            unit = 1 if fault.kind == "factor" else self.ruler.unit
+            found.append(Damage(fault.kind, float(intact * rate), float(unit * fault.size)))
+        return sorted(found, key=lambda item: -item.rate)
+
+    def repair(self, y: Floats, predicted: Floats, trusted: Mask) -> tuple[Floats, Floats]:
+        """Return each target's expected sound value, and the chance that the row still tells it."""
+        shares = self._shares(self.mixture, y, predicted, trusted)
+        total, kept = shares[0] * y, shares[0].copy()
+        for fault, share in zip(self.mixture.faults, shares[1:-1], strict=True):
+            if (restored := fault.undo(y / self.ruler.unit)) is not None:
+                total += share * restored * self.ruler.unit
+                kept += share
+        is_lost = kept < 0.01
+        return np.where(is_lost, predicted, total / kept.clip(0.01)), np.where(is_lost, 0, kept)
+
+    def judge(self, y: Floats, predicted: Floats, trusted: Mask) -> Judgement:
+        wary = replace(self.mixture, faults=(*self.mixture.faults, BACKGROUND))
+        shares = self._shares(wary, y, predicted, trusted)
+        suggestion = predicted.copy()
+        for i, fault in enumerate(self.mixture.faults):
+            if (restored := fault.undo(y / self.ruler.unit)) is not None:
+                likeliest = shares[1:].argmax(axis=0) == i
+                suggestion[likeliest] = restored[likeliest] * self.ruler.unit
+        sound = self._shares(self.mixture, y, predicted, trusted)[0] if self.damage else None
+        return Judgement(self.damage, shares[1:].sum(axis=0).clip(0, 1), suggestion, sound)
+
+    def _shares(self, mixture: Mixture, y: Floats, predicted: Floats, trusted: Mask) -> Floats:
+        """Return each row's chance of being sound, of each fault, and of being overwritten."""
+        shares = mixture.posterior(self.ruler.measure(y, predicted, np.ones(len(y))))[1]
+        shares = np.vstack([shares, np.zeros(len(y))])
+        for constant in self.constants:
+            has_it = y == constant.value
+            shares[:, has_it] = 0
+            shares[-1, has_it] = constant.suspicion(predicted[has_it])
+            shares[0, has_it] = 1 - shares[-1, has_it]
+        shares[:, trusted] = np.eye(len(shares))[:, :1]
+        return shares
+
+
+def infer_value_noise(
+    y: Floats, predicted: Floats, weights: Floats, trusted: Mask, true_zero: bool = False
+) -> ValueNoise:
+    """Infer the damage from held-out predictions. With `true_zero`, no zero is taken for damage."""
+    constants = find_constants(y, predicted, trusted)
+    constants = [Constant(0.0) if true_zero and c.value == 0 else c for c in constants]
+    spread = np.flatnonzero(~np.isin(y, [constant.value for constant in constants]))
+    some = np.random.default_rng(0).permutation(spread if len(spread) else len(y))[:MAX_ROWS]
+    ruler = _ruler(y[some], predicted[some])
+    targets = ruler.measure(y[some], predicted[some], weights[some] / weights[some].mean())
+
+    first_guess = _first_guess(targets)
+    mixture = first_guess.fitted(targets)
+    while len(some) >= MIN_ROWS and len(mixture.faults) < MAX_FAULTS:
+        start = replace(first_guess, faults=mixture.faults)
+        tried = [
+            replace(start, faults=(*start.faults, fault)).fitted(targets)
+            for fault in _proposals(start, targets)
+        ]
+        gains = [_credible_gain(wider, mixture, targets, trusted[some]) for wider in tried]
+        if max(gains, default=0) <= 0:
+            break
+        mixture = tried[int(np.argmax(gains))]
+    return ValueNoise(ruler, mixture, constants)
+
+
+def _ruler(y: Floats, predicted: Floats) -> Ruler:
+    deviations = np.abs(y - np.median(y))
+    unit = float(np.quantile(deviations, 0.7) or deviations.max() or 1)
+    knots = np.unique(np.quantile(predicted, np.linspace(0.01, 0.99, np.clip(len(y) // 300, 2, 7))))
+    values, counts = np.unique(y, return_counts=True)
+    commonest = np.sort(values[np.argsort(-counts)[:3]])
+    is_whole = len(commonest) > 1 and counts[counts >= max(0.02 * len(y), 3)].sum() > 0.6 * len(y)
+    spacing = float(np.diff(commonest).min()) if is_whole else 0.0
+    blurred = y + spacing * np.random.default_rng(0).uniform(-0.5, 0.5, len(y))
+    quantiles = np.quantile(blurred, np.linspace(0, 1, np.clip(len(y) // 40, 3, 60)))
+    return Ruler(unit, knots, spacing, quantiles)
+
+
+def _first_guess(targets: Targets) -> Mixture:
+    """Start narrow, from the smaller residuals near each knot, so that faults are left outside."""
+    residuals = np.abs(targets.y + targets.jitter - targets.predicted)
+    typical = [
+        np.quantile(residuals, 0.4, weights=near + 1e-9, method="inverted_cdf")
+        for near in targets.basis
+    ]
+    flat = np.zeros(len(typical))
+    return Mixture(flat, np.log(3.5 * np.maximum(typical, 1e-4)), flat, tail=3.0)
+
+
+def _proposals(start: Mixture, targets: Targets) -> Iterator[Fault]:
+    """Yield, of each kind, the fault that best explains the rows that `start` does not."""
+    explained = np.logaddexp(start.posterior(targets)[0], start.faulty(BACKGROUND, targets)[0] - 4)
+
+    def promise(fault: Fault) -> float:
+        odds = np.exp(np.minimum(start.faulty(fault, targets)[0] - explained, 50))
+        return max(np.log1p(rate * (odds - 1)) @ targets.weights for rate in (0.01, 0.1))
+
+    residuals = targets.y - targets.predicted
+    far = residuals[np.abs(residuals) > np.quantile(np.abs(residuals), 0.6)]
+    shifts = np.quantile(far, [0.01, *np.linspace(0.1, 0.9, 9), 0.99]) if len(far) else []
+    odds, present = np.log(0.1), {fault.kind for fault in start.faults}
+    for faults in (
+        [Fault("shift", odds, shift) for shift in shifts if shift],
+        [Fault("factor", odds, factor) for factor in FACTORS],
+        [Fault("shuffled", odds)] * ("shuffled" not in present),
+        [Fault("wild", odds, scale) for scale in (2.0, 10.0, 1e3) if "wild" not in present],
+    ):
+        if faults and promise(best := max(faults, key=promise)) > 2:
+            yield best
+
+
+def _credible_gain(wider: Mixture, narrower: Mixture, targets: Targets, trusted: Mask) -> float:
+    """Return what the last fault adds to the log-likelihood, or 0 if it is not to be believed."""
+    likelihood, shares = wider.posterior(targets)
+    gain = float((likelihood - narrower.posterior(targets)[0]) @ targets.weights)
+    kind, share, rate = wider.faults[-1].kind, shares[-1], wider.rates[-1]
+    claimed = share.sum()
+    if DEBUG:
+        print(
+            f"      {kind} rate {rate:.3f} size {wider.faults[-1].size:.3g} gain {gain:.0f} per {gain / claimed:.2f} sep {share @ share / claimed:.2f} tail {wider.tail:.1f}"
+        )
+    is_credible = (
+        gain > max(MIN_GAIN, MIN_GAIN_A_FAULTY_ROW * claimed)
+        and wider.rates[0] > 1 - MAX_RATE
+        and share @ share > MIN_SEPARATION[kind] * claimed
+        and (kind != "shuffled" or rate > MIN_SHUFFLED_RATE)
+        and share[trusted].sum() < max(2, 0.5 * rate * trusted.sum())  # verified rows lack faults
+    )
+    return gain if is_credible else 0.0
+
+
+DEBUG = False

@@ -1,0 +1,50 @@
+"""The report as one page."""
+
+import math
+from typing import TYPE_CHECKING
+
+import jinja2
+
+from hardy import __version__
+from hardy._findings import Bars, Histogram
+from hardy._words import count, number
+from hardy.report import _plots, _text
+
+if TYPE_CHECKING:
+    from hardy.report._report import Report
+
+MAX_CELL = 80
+
+
+def render(report: "Report") -> str:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("hardy.report"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update(cell=_cell, count=count, share=_share, heading=_text.title)
+    environment.tests.update(
+        bars=lambda plot: isinstance(plot, Bars),
+        histogram=lambda plot: isinstance(plot, Histogram),
+        finite=math.isfinite,
+    )
+    return environment.get_template("report.html").render(
+        report=report,
+        subject=_text.subject(report),
+        verdict=_text.verdict(report),
+        plots=_plots,
+        version=__version__,
+    )
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, float):
+        return number(value)
+    text = "" if value is None else str(value)
+    return text if len(text) <= MAX_CELL else text[: MAX_CELL - 1] + "\u2026"
+
+
+def _share(value: float) -> str:
+    return f"{value:.1%}" if math.isfinite(value) else "\u2013"

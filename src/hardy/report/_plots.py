@@ -1,0 +1,93 @@
+"""Small plots, each returned as a data URL. They hold no text of the user's."""
+
+import base64
+import io
+from collections.abc import Callable, Mapping
+from functools import wraps
+from typing import Concatenate, ParamSpec
+
+import matplotlib
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter, MaxNLocator, PercentFormatter
+
+from hardy._findings import Histogram
+from hardy.diagnose import Curve
+
+P = ParamSpec("P")
+
+COLOURS = {"hardy": "#0f766e", "plain": "#94a3b8"}
+MARKED, MUTED, RULE = "#d97706", "#64748b", "#cbd5e1"
+STYLE = {
+    "svg.fonttype": "none",
+    "svg.hashsalt": "hardy",
+    "font.size": 9,
+    "axes.edgecolor": RULE,
+    "axes.labelcolor": MUTED,
+    "axes.spines.right": False,
+    "axes.spines.top": False,
+    "legend.frameon": False,
+    "legend.labelcolor": MUTED,
+    "xtick.color": RULE,
+    "xtick.labelcolor": MUTED,
+    "ytick.color": RULE,
+    "ytick.labelcolor": MUTED,
+}
+
+
+def _plot(height: float) -> Callable[[Callable[Concatenate[Axes, P], None]], Callable[P, str]]:
+    """Turn a function that draws on axes into one that returns the picture."""
+
+    def decorate(draw: Callable[Concatenate[Axes, P], None]) -> Callable[P, str]:
+        @wraps(draw)
+        def picture(*args: P.args, **kwargs: P.kwargs) -> str:
+            with matplotlib.rc_context(STYLE):  # type: ignore[arg-type]
+                figure = Figure((3.9, height))
+                axes = figure.add_axes((0.15, 0.45 / height, 0.81, 1 - 0.55 / height))
+                for axis in (axes.xaxis, axes.yaxis):
+                    axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+                    axis.set_major_formatter(_tick)
+                draw(axes, *args, **kwargs)
+                svg = io.BytesIO()
+                figure.savefig(svg, format="svg", transparent=True, metadata={"Date": None})
+            return "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()
+
+        return picture
+
+    return decorate
+
+
+def _tick(value: float, position: int) -> str:
+    return EngFormatter(sep="")(value) if abs(value) >= 10_000 else f"{value:g}"
+
+
+@_plot(height=1.6)
+def histogram(axes: Axes, figures: Histogram) -> None:
+    axes.stairs(figures.counts, figures.edges, fill=True, color=RULE)
+    axes.stairs(figures.marked, figures.edges, fill=True, color=MARKED)
+    if max(figures.marked) < max(figures.counts) / 10:  # too few to see otherwise
+        axes.set_yscale("log")
+        axes.minorticks_off()
+        axes.set_ylim(bottom=0.5)
+        axes.yaxis.set_major_formatter(_tick)
+    axes.set_ylabel("rows")
+
+
+@_plot(height=3.0)
+def against_diagonal(axes: Axes, curves: Mapping[str, Curve], x: str, y: str) -> None:
+    top = min(1.0, 1.1 * max(max(*c.x, *c.y) for c in curves.values())) or 1.0
+    axes.plot([0, top], [0, top], color=RULE, linewidth=0.8, linestyle=(0, (4, 4)))
+    for name, curve in reversed(list(curves.items())):
+        marker = "o" if len(curve.x) <= 10 else None
+        axes.plot(curve.x, curve.y, color=COLOURS[name], label=name, marker=marker, markersize=3.5)
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.set_major_formatter(PercentFormatter(1, decimals=0 if top > 0.05 else 1))
+    axes.set(xlabel=x, ylabel=y)
+    axes.legend(loc="lower right", reverse=True)
+
+
+@_plot(height=3.0)
+def residuals(axes: Axes, points: Curve) -> None:
+    axes.axhline(0, color=RULE, linewidth=0.8)
+    axes.scatter(points.x, points.y, s=9, color=COLOURS["hardy"], alpha=0.4, linewidths=0)
+    axes.set(xlabel="predicted", ylabel="given minus predicted")

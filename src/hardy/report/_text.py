@@ -1,0 +1,87 @@
+"""The verdict, and the summary for a terminal."""
+
+from typing import TYPE_CHECKING
+
+from hardy._findings import Finding
+from hardy._words import agree, count, join, names, quote
+from hardy.diagnose import Evaluation
+
+if TYPE_CHECKING:
+    from hardy.report._report import Report
+
+SUMMARY_FINDINGS = 5
+TITLES = {
+    "capped-target": "Capped target",
+    "conflicting-duplicates": "Duplicates that disagree",
+    "constant-column": "Empty or constant columns",
+    "duplicates": "Repeated rows",
+    "fill-value": "Fill value",
+    "id-column": "ID column",
+    "layout": "File layout",
+    "leak": "The target is given away",
+    "missing-markers": "Markers read as missing",
+    "missing-target": "Rows without a target",
+    "missing-values": "Mostly missing",
+    "rare-class": "Classes too small to judge",
+    "short-rows": "Rows with too few cells",
+    "spellings": "One value, several spellings",
+    "split": "How rows were held out",
+    "suspect-labels": "Suspect labels",
+    "suspect-values": "Suspect target values",
+    "task": "Classes, not amounts",
+}
+
+
+def title(finding: Finding) -> str:
+    return TITLES.get(finding.kind, finding.kind.replace("-", " ").capitalize())
+
+
+def subject(report: "Report") -> str:
+    """Say what was examined, such as `1,000 rows, 21 columns, predicting 'risk'`."""
+    size = f"{count(report.rows, 'row')}, {count(len(report.columns), 'column')}"
+    return f"{size}, predicting {quote(report.target)}" if report.target else size
+
+
+def verdict(report: "Report") -> list[str]:
+    """Return a sentence about the table and, if a model was scored, one about the model."""
+    serious, warnings = (
+        sum(f.severity == level for f in report.findings) for level in ("serious", "warning")
+    )
+    problems = [count(serious, "serious problem")] * bool(serious)
+    problems += [f"{count(warnings, 'thing')} to check"] * bool(warnings)
+    table = f"This table has {join(problems)}." if problems else "This table looks sound."
+    if report.evaluation is None:
+        return [table]
+    sentences = [table, _comparison(report.evaluation)]
+    if leak := next((f for f in report.findings if f.kind == "leak"), None):
+        uses = agree(len(leak.columns), "is an input", "are inputs")
+        sentences.append(f"Do not rely on either score while {names(leak.columns)} {uses}.")
+    return sentences
+
+
+def _comparison(evaluation: Evaluation) -> str:
+    score = evaluation.scores[0]
+    outcome = {
+        "hardy": "hardy's model beats a plain one",
+        "tie": "A plain model is as good as hardy's, as far as the held-out rows can tell",
+        "plain": "A plain model beats hardy's here",
+    }[score.winner]
+    corrected = ", corrected for damaged labels," if score.corrected else ""
+    return (
+        f"{outcome}: {score.metric}{corrected} is {score.format(score.hardy)} for hardy and "
+        f"{score.format(score.plain)} for the plain model."
+    )
+
+
+def summary(report: "Report") -> list[str]:
+    """Return at most nine lines, leaving the tenth to say where the files are."""
+    table, *model = verdict(report)
+    shown = report.findings[:SUMMARY_FINDINGS]
+    lines = [f"{subject(report)}. {table}"]
+    for finding in shown:
+        where = f": {names(finding.columns, 2)}" if finding.columns else ""
+        rows = f" ({count(finding.rows, 'row')})" if 0 < finding.rows < report.rows else ""
+        lines.append(f"  {finding.severity:<8} {title(finding)}{where}{rows}")
+    if more := len(report.findings) - len(shown):
+        lines.append(f"  and {more:,} more in the report")
+    return lines + model

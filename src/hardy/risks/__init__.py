@@ -1,0 +1,3 @@
+"""Losses to row weights."""
+
+__all__ = []

@@ -1,0 +1,89 @@
+"""The model file: a zip of one JSON document, NumPy arrays and LightGBM's text. No pickle."""
+
+import io
+import json
+import zipfile
+import zlib
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from hardy import __version__
+from hardy._errors import InputError
+from hardy._files import replacing
+from hardy.store._state import Attachments, from_state, to_state
+
+FORMAT = 1
+MANIFEST = "model.json"
+MAX_UNPACKED_BYTES = 4 * 2**30
+
+
+def save(model: Any, path: str | PathLike[str]) -> None:
+    """Write a fitted model to one file, which replaces an earlier one only once it is whole.
+
+    The file holds no training rows, so `report_` and `suspicion_` are not in it.
+    """
+    with replacing(Path(path)) as (draft,):
+        write_model(model, draft)
+
+
+def write_model(model: Any, path: Path) -> None:
+    attachments: Attachments = {}
+    state = to_state(model, attachments)
+    manifest = json.dumps({"format": FORMAT, "hardy": __version__, "model": state})
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, content in {MANIFEST: manifest, **attachments}.items():
+            # A fixed date, so that the same model is always the same bytes.
+            archive.writestr(zipfile.ZipInfo(name), _pack(content), zipfile.ZIP_DEFLATED, 1)
+
+
+def load(path: str | PathLike[str]) -> Any:
+    """Read a model that `save` or `hardy fit` wrote.
+
+    Raises
+    ------
+    InputError
+        If the file is missing, damaged, or from a newer hardy.
+    """
+    if not Path(path).is_file():
+        raise InputError(f"{path} is not a file; give the model.hardy that `hardy fit` wrote.")
+    try:
+        with Path(path).open("rb") as file, zipfile.ZipFile(file) as archive:
+            if sum(entry.file_size for entry in archive.infolist()) > MAX_UNPACKED_BYTES:
+                raise InputError(f"{path} unpacks to over 4 GB, which no hardy model does.")
+            manifest = json.loads(archive.read(MANIFEST))
+            if manifest["format"] > FORMAT:
+                raise InputError(
+                    f"{path} has format {manifest['format']}, and this hardy reads up to format "
+                    f"{FORMAT}; upgrade hardy to open it."
+                )
+            names = set(archive.namelist()) - {MANIFEST}
+            attachments = {name: _unpack(name, archive.read(name)) for name in names}
+        return from_state(manifest["model"], attachments)
+    except (InputError, PermissionError):
+        raise
+    except (
+        *(zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError),
+        *(AttributeError, LookupError, TypeError, ValueError),
+    ) as error:
+        raise InputError(
+            f"{path} is damaged or is not a hardy model; restore it from a copy, or fit again."
+        ) from error
+
+
+def _pack(content: Any) -> bytes:
+    if isinstance(content, str):
+        return content.encode()
+    packed = io.BytesIO()
+    np.save(packed, content, allow_pickle=False)
+    return packed.getvalue()
+
+
+def _unpack(name: str, packed: bytes) -> Any:
+    return (
+        np.load(io.BytesIO(packed), allow_pickle=False)
+        if name.endswith(".npy")
+        else packed.decode()
+    )

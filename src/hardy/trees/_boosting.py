@@ -1,0 +1,155 @@
+"""LightGBM, which is only ever handed numbers under neutral names."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import lightgbm
+import numpy as np
+
+from hardy._features import Examples, Features
+from hardy._trials import Trial, assemble, cores, each_fold, in_parallel
+from hardy._types import Floats, Ints, Mask
+
+LARGE_ROWS = 100_000  # from here on, fewer and bigger trees take bigger steps
+MAX_ROUNDS, MAX_LARGE_ROUNDS = 1500, 200
+PATIENCE = 20
+MIN_GAIN = 1e-3  # the relative fall in held-out loss that is worth `PATIENCE` more rounds
+ROWS_A_THREAD = 4000
+
+
+@dataclass(frozen=True)
+class BoostedTrees:
+    text: str  # LightGBM's own format
+    n_classes: int
+    centre: float = 0.0  # LightGBM keeps targets in single precision, so it sees them standardised
+    scale: float = 1.0
+
+    @cached_property
+    def booster(self) -> lightgbm.Booster:
+        return lightgbm.Booster(model_str=self.text)
+
+    @classmethod
+    def of(cls, booster: lightgbm.Booster, examples: Examples) -> Self:
+        return cls(booster.model_to_string(), examples.n_classes, *target_units(examples))
+
+    def predict(self, features: Features) -> Floats:
+        raw = self.booster.predict(features.stacked(), raw_score=True)
+        return from_raw(np.asarray(raw), self.n_classes, self.centre, self.scale)
+
+    def gains(self) -> Floats:
+        """Return how much each stacked feature lowered the training loss."""
+        return self.booster.feature_importance("gain").astype(float)
+
+
+def from_raw(raw: Floats, n_classes: int, centre: float = 0.0, scale: float = 1.0) -> Floats:
+    if not n_classes:
+        return centre + scale * raw
+    raw = np.column_stack([np.zeros_like(raw), raw]) if raw.ndim == 1 else raw
+    odds = np.exp(raw - raw.max(axis=1, keepdims=True))
+    return odds / odds.sum(axis=1, keepdims=True)
+
+
+def target_units(examples: Examples) -> tuple[float, float]:
+    if examples.n_classes:
+        return 0.0, 1.0
+    centre = float(np.median(examples.y))
+    return centre, float(np.average(np.abs(examples.y - centre), weights=examples.weights)) or 1.0
+
+
+def settings(examples: Examples, **changes: Any) -> dict[str, Any]:
+    k, rows = examples.n_classes, len(examples)
+    return {
+        "objective": "multiclass" if k > 2 else "binary" if k else "l2",
+        "num_class": k if k > 2 else 1,
+        "learning_rate": 0.2 if k > 5 or rows > LARGE_ROWS else 0.1,
+        "num_leaves": 63 if rows > LARGE_ROWS else 31,
+        "lambda_l2": 1.0,
+        "max_delta_step": 3.0 if k else 0.0,  # a rare class otherwise takes enormous first steps
+        "min_data_in_leaf": int(np.clip(rows // 40, 2, 20)),
+        "min_data_in_bin": 3 if rows > 200 else 1,
+        "min_data_per_group": int(np.clip(rows // 40, 2, 100)),
+        "num_threads": int(np.clip(rows // ROWS_A_THREAD, 1, cores())),
+        "deterministic": True,
+        "force_col_wise": True,
+        "verbose": -1,
+    } | changes
+
+
+def as_dataset(examples: Examples, params: dict[str, Any]) -> lightgbm.Dataset:
+    centre, scale = target_units(examples)
+    return lightgbm.Dataset(
+        examples.features.stacked(),
+        (examples.y - centre) / scale,
+        weight=examples.weights / examples.weights.mean(),
+        categorical_feature=list(examples.features.categorical),
+        params=params | {"feature_pre_filter": examples.features.terms is not None},
+    ).construct()
+
+
+def fit_trees(examples: Examples, rounds: int, **changes: Any) -> BoostedTrees:
+    params = settings(examples, **changes)
+    booster = lightgbm.train(
+        params, as_dataset(examples, params), rounds, keep_training_booster=True
+    )
+    return BoostedTrees.of(booster, examples)
+
+
+def try_trees(examples: Examples, folds: Ints, most: int = MAX_ROUNDS, **changes: Any) -> Trial:
+    """Boost each fold until its held-out loss stalls, then stop all at the best common round."""
+    held = each_fold(folds)
+    most = min(most, MAX_LARGE_ROUNDS) if len(examples) > LARGE_ROWS else most
+    params = settings(examples, **changes)
+    changes |= {name: params[name] for name in ("learning_rate", "num_leaves")}
+    data = as_dataset(examples, params)  # binned once for all folds
+    params["num_threads"] = max(1, params["num_threads"] // len(held))
+    parts = [[data.subset(np.flatnonzero(m).tolist()).construct() for m in (~f, f)] for f in held]
+    boosters, curves = zip(
+        *in_parallel(lambda p: _boost(params, p[0], p[1], most), parts), strict=True
+    )
+    longest = max(map(len, curves))
+    total = sum(np.pad(curve, (0, longest - len(curve)), "edge") for curve in curves)
+    rounds = int(np.argmin(total)) + 1
+
+    def predict(pair: tuple[lightgbm.Booster, Mask]) -> Floats:
+        inputs = examples.features[pair[1]].stacked()
+        raw = pair[0].predict(
+            inputs, num_iteration=rounds, raw_score=True, num_threads=params["num_threads"]
+        )
+        return from_raw(np.asarray(raw), examples.n_classes, *target_units(examples))
+
+    held_out = assemble(folds, in_parallel(predict, zip(boosters, held, strict=True)))
+    trained_on = len(examples) * (1 - 1 / len(held))
+
+    def refit(more: Examples) -> BoostedTrees:
+        # More rows support more rounds.
+        return fit_trees(
+            more, min(most, round(rounds * (len(more) / trained_on) ** 0.4)), **changes
+        )
+
+    return Trial("boosted trees", held_out, refit)
+
+
+def _boost(
+    params: dict[str, Any], train: lightgbm.Dataset, valid: lightgbm.Dataset, most: int
+) -> tuple[lightgbm.Booster, list[float]]:
+    booster = lightgbm.Booster(params, train).add_valid(valid, "held out")
+    losses: list[float] = []
+    best, best_at = np.inf, 0
+    while len(losses) < min(most, best_at + PATIENCE):
+        booster.update()
+        losses.append(booster.eval_valid()[0][2])
+        if losses[-1] < best * (1 - MIN_GAIN):
+            best, best_at = losses[-1], len(losses)
+    return booster, losses
+
+
+def fit_plain(examples: Examples, held_out: Mask) -> BoostedTrees:
+    """Fit the plain model: find the number of rounds on the `held_out` rows, then use all rows."""
+    params = settings(examples)
+    data = as_dataset(examples, params)
+    train, valid = (data.subset(np.flatnonzero(m).tolist()) for m in (~held_out, held_out))
+    rounds = int(np.argmin(_boost(params, train, valid, MAX_ROUNDS)[1])) + 1
+    return BoostedTrees.of(
+        lightgbm.train(params, data, rounds, keep_training_booster=True), examples
+    )
