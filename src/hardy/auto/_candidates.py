@@ -8,10 +8,10 @@ from collections.abc import Callable
 from typing import TypeAlias
 
 from hardy._features import Examples
-from hardy._trials import Trial
+from hardy._trials import Predictor, Trial, in_parallel
 from hardy._types import Ints
 from hardy.linear import try_kernel, try_linear
-from hardy.trees import LARGE_ROWS, try_forest, try_trees
+from hardy.trees import LARGE_ROWS, ROWS_A_THREAD, try_forest, try_trees
 
 Candidate: TypeAlias = Callable[[Examples, Ints], Trial | None]
 
@@ -20,6 +20,12 @@ CANDIDATES: tuple[Candidate, ...] = (try_linear, try_kernel, try_forest)
 
 def is_large(examples: Examples) -> bool:
     return len(examples) > LARGE_ROWS
+
+
+def refit_all(trials: list[Trial], examples: Examples) -> list[Predictor]:
+    if len(examples) > 2 * ROWS_A_THREAD:  # each then uses several cores by itself
+        return [trial.refit(examples) for trial in trials]
+    return in_parallel(lambda trial: trial.refit(examples), trials)
 
 
 def try_all(examples: Examples, folds: Ints) -> list[Trial]:

@@ -8,60 +8,86 @@ from hardy._features import Examples, Features
 from hardy._progress import announce
 from hardy._trials import Predictor, Trial
 from hardy._types import Array, Floats, Ints
-from hardy.auto._candidates import is_large, try_all
+from hardy.auto._candidates import is_large, refit_all, try_all
 from hardy.linear import Design
-from hardy.noise import Evidence, Flips, Judgement, infer_flips, judge_labels
+from hardy.noise import Evidence, Flips, Judgement, anchor_pairs, infer_flips, judge_labels
 
 EVIDENCE_ROWS = 20_000
 MAX_GATE_COLUMNS = 200
 MIN_SHARE = 0.04  # of the blend, for a member to be worth keeping
 MIN_DECISIVENESS = 0.85  # the mean suspicion of the wrong labels, for down-weighting to be tried
+ANCHOR_ALLOWANCE = 3.0  # in log-likelihood: anchored rates are preferred unless clearly worse
 HEDGE = 0.01  # of the damage rate, in case some of it was real
+
+
+@dataclass(frozen=True)
+class Pooling:
+    """How the members' chances of each given label become chances of each true class."""
+
+    resolutions: Floats
+    flips: Flips
+    design: Design  # locates rows, if damage is regional
+    unmixes: bool = False  # whether each member has the pairs undone before blending
+
+    def scores(self, opinions: Array) -> Array:
+        """Return centred log-probabilities, as (members, classes, rows)."""
+        chances = self.flips.unmix(opinions) if self.unmixes else opinions
+        logs = np.log(chances + self.resolutions[:, None]).transpose(1, 2, 0)
+        return np.ascontiguousarray(logs - logs.mean(axis=1, keepdims=True), dtype=np.float32)
+
+    def place(self, features: Features) -> Array:
+        if len(self.flips.gate):
+            return _place(self.design, features)
+        return np.empty((0, len(features)), dtype=np.float32)
+
+    def evidence(self, examples: Examples, opinions: Array) -> Evidence:
+        # Unequal weights carry the information of fewer rows, and the likelihood should say so.
+        weights = examples.weights * examples.weights.sum() / (examples.weights @ examples.weights)
+        place = self.place(examples.features)
+        return Evidence(self.scores(opinions), examples.y, weights, examples.trusted, place)
+
+    def predict(self, features: Features, opinions: Array) -> Floats:
+        flips, place = self.flips, self.place(features)
+        truth = flips.truth(self.scores(opinions).astype(float), place).T
+        damage = flips.redrawn(place).astype(float)[:, None] + flips.pair_rates.max(initial=0)
+        return (1 - HEDGE * damage) * truth + HEDGE * damage / truth.shape[1]
+
+    def shares(self, opinions: Array) -> Floats:
+        sway = self.flips.blend * self.scores(opinions).std(axis=2).mean(axis=1) + 1e-12
+        return sway / sway.sum()
 
 
 @dataclass(frozen=True)
 class ClassBlend:
     members: list[Predictor]
-    resolutions: list[float]
-    flips: Flips
-    design: Design  # locates rows, if damage is regional
+    pooling: Pooling
 
     def opinions(self, features: Features) -> Array:
-        return _scores([member.predict(features) for member in self.members], self.resolutions)
+        return _opinions([member.predict(features) for member in self.members])
 
     def predict(self, features: Features) -> Floats:
-        return _truth(
-            self.flips, self.opinions(features), _place(self.design, features, self.flips)
-        )
+        return self.pooling.predict(features, self.opinions(features))
 
 
 @dataclass
 class ClassLesson:
     plain: Trial
     trials: list[Trial]
+    shares: Floats
     opinions: Array
-    flips: Flips
-    design: Design
+    pooling: Pooling
     is_cleaned: bool = False
 
-    @property
-    def shares(self) -> Floats:
-        return _shares(self.flips, self.opinions)
-
-    def evidence(self, examples: Examples, opinions: Array) -> Evidence:
-        return _evidence(examples, opinions, _place(self.design, examples.features, self.flips))
-
     def judge(self, examples: Examples, opinions: Array) -> Judgement:
-        return judge_labels(self.flips, self.evidence(examples, opinions))
+        return judge_labels(self.pooling.flips, self.pooling.evidence(examples, opinions))
 
     def predictions(self, examples: Examples, opinions: Array) -> Floats:
-        return _truth(self.flips, opinions, _place(self.design, examples.features, self.flips))
+        return self.pooling.predict(examples.features, opinions)
 
     def fit(self, examples: Examples, opinions: Array) -> ClassBlend:
         if self.is_cleaned:
             examples = _down_weighted(examples, self.judge(examples, opinions))
-        members = [trial.refit(examples) for trial in self.trials]
-        return ClassBlend(members, [t.resolution for t in self.trials], self.flips, self.design)
+        return ClassBlend(refit_all(self.trials, examples), self.pooling)
 
 
 def learn_classes(examples: Examples, folds: Ints) -> ClassLesson:
@@ -83,55 +109,48 @@ def learn_classes(examples: Examples, folds: Ints) -> ClassLesson:
 
 
 def _blend(trials: list[Trial], examples: Examples) -> tuple[ClassLesson, float]:
+    """Return the best blend of the trials, and its loss on the held-out labels."""
     announce("Looking for damaged labels")
-    opinions = _scores([t.held_out for t in trials], [t.resolution for t in trials])
     rows = np.sort(np.random.default_rng(0).permutation(len(examples))[:EVIDENCE_ROWS])
-    some = examples[rows]
-    design = Design.learn(some.features)
-    evidence = _evidence(some, opinions[rows], _place(design, some.features))
-    flips = infer_flips(evidence)
+    some, opinions = examples[rows], _opinions([trial.held_out[rows] for trial in trials])
+    resolutions = np.array([trial.resolution for trial in trials])
+    unfitted = Flips(np.ones(len(trials)), np.zeros(examples.n_classes))
+    pooling = Pooling(resolutions, unfitted, Design.learn(some.features))
+    evidence = pooling.evidence(some, opinions)
+    flips = infer_flips(replace(evidence, place=_place(pooling.design, some.features)))
+    pooling = replace(pooling, flips=flips)
 
-    shares = _shares(flips, opinions[rows])
+    if len(flips.pair_rates):
+        unmixed = replace(pooling, flips=anchor_pairs(flips, evidence), unmixes=True)
+        through = unmixed.evidence(some, opinions)
+        refitted = replace(unmixed.flips, blend=flips.blend / flips.blend.sum()).fitted(
+            through, fixed_pairs=True
+        )
+        if refitted.losses(through).sum() < flips.losses(evidence).sum() + ANCHOR_ALLOWANCE:
+            pooling = replace(unmixed, flips=refitted)
+
+    shares = pooling.shares(opinions)
     kept = np.flatnonzero((shares >= MIN_SHARE) | (shares == shares.max()))
-    evidence = replace(evidence, scores=evidence.scores[kept])
-    flips = replace(flips, blend=flips.blend[kept]).fitted(evidence)
-    lesson = ClassLesson(trials[0], [trials[i] for i in kept], opinions[:, kept], flips, design)
-    return lesson, float(flips.losses(evidence).sum())
+    flips = replace(pooling.flips, blend=pooling.flips.blend[kept])
+    pooling = replace(pooling, resolutions=resolutions[kept], flips=flips)
+    evidence = pooling.evidence(some, opinions[:, kept])
+    pooling = replace(pooling, flips=flips.fitted(evidence, fixed_pairs=True))
+
+    members = [trials[i] for i in kept]
+    held_out = _opinions([trial.held_out for trial in members])
+    lesson = ClassLesson(trials[0], members, pooling.shares(opinions[:, kept]), held_out, pooling)
+    return lesson, float(pooling.flips.losses(evidence).sum())
 
 
 def _down_weighted(examples: Examples, judgement: Judgement) -> Examples:
     return replace(examples, weights=examples.weights * (1 - judgement.suspicion).clip(0.01))
 
 
-def _scores(chances: list[Floats], resolutions: list[float]) -> Array:
-    """Return centred log-probabilities, as (rows, members, classes)."""
-    logs = [
-        np.log(p.clip(0) + r).astype(np.float32) for p, r in zip(chances, resolutions, strict=True)
-    ]
-    return np.stack([log - log.mean(axis=1, keepdims=True) for log in logs], axis=1)
+def _opinions(chances: list[Floats]) -> Array:
+    """Stack the members' chances as (rows, members, classes)."""
+    return np.stack(chances, axis=1, dtype=np.float32).clip(0)
 
 
-def _shares(flips: Flips, opinions: Array) -> Floats:
-    sway = flips.blend * opinions.std(axis=0).mean(axis=1) + 1e-12
-    return sway / sway.sum()
-
-
-def _place(design: Design, features: Features, flips: Flips | None = None) -> Array:
-    """Return the inputs on which damage may depend; nothing if `flips` has no use for them."""
-    if flips is not None and not len(flips.gate):
-        return np.empty((0, len(features)), dtype=np.float32)
+def _place(design: Design, features: Features) -> Array:
     inputs = design(features)[:, :MAX_GATE_COLUMNS]
     return np.vstack([inputs.T, np.ones(len(features), dtype=np.float32)])
-
-
-def _evidence(examples: Examples, opinions: Array, place: Array) -> Evidence:
-    scores = np.ascontiguousarray(opinions.transpose(1, 2, 0))
-    # Unequal weights carry the information of fewer rows, and the likelihood should say so.
-    weights = examples.weights * examples.weights.sum() / (examples.weights @ examples.weights)
-    return Evidence(scores, examples.y, weights, examples.trusted, place)
-
-
-def _truth(flips: Flips, opinions: Array, place: Array) -> Floats:
-    truth = flips.truth(opinions.transpose(1, 2, 0).astype(float), place).T
-    hedge = HEDGE * (flips.redrawn(place)[:, None] + flips.pair_rates.max(initial=0)).astype(float)
-    return (1 - hedge) * truth + hedge / truth.shape[1]

@@ -9,7 +9,7 @@ from hardy._features import Examples, Features
 from hardy._progress import announce
 from hardy._trials import Predictor, Trial
 from hardy._types import Array, Floats, Ints, Mask
-from hardy.auto._candidates import is_large, try_all
+from hardy.auto._candidates import is_large, refit_all, try_all
 from hardy.noise import Judgement, ValueNoise, infer_value_noise
 from hardy.trees import try_trees
 
@@ -67,15 +67,14 @@ class ValueLesson:
 
     def fit(self, examples: Examples, opinions: Array) -> ValueBlend:
         examples = self.diagnosis.repair(examples, opinions) if self.is_cleaned else examples
-        return replace(self.blend, members=[trial.refit(examples) for trial in self.trials])
+        return replace(self.blend, members=refit_all(self.trials, examples))
 
 
 def learn_values(examples: Examples, folds: Ints) -> ValueLesson:
     """Start from a fit of the median, then alternate between inferring damage and refitting."""
     announce("Fitting a model that wild targets cannot pull")
-    (low,), (high,) = Features(examples.y[:, None]).usual_range()
-    bounded = replace(examples, y=examples.y.clip(low, high))
-    opinions = try_trees(bounded, folds, most=120, objective="l1", learning_rate=0.2).held_out
+    median = _try_median(examples, folds)
+    opinions = median.held_out
     diagnosis, plain = _diagnose(examples, folds, opinions), None
 
     for attempt in range(1 if is_large(examples) else 3):
@@ -86,7 +85,7 @@ def learn_values(examples: Examples, folds: Ints) -> ValueLesson:
         training = diagnosis.repair(examples, opinions) if is_cleaned else examples
         trials = try_all(training, folds)
         plain = plain if is_cleaned else trials[0]
-        trials, blend = _blend(trials, training)
+        trials, blend = _blend(trials if is_cleaned else [*trials, median], training)
         opinions = blend.combine([trial.held_out for trial in trials])
         used, diagnosis = diagnosis, _diagnose(examples, folds, opinions)
         if _kinds(diagnosis) == _kinds(used) and (attempt or not is_cleaned):
@@ -95,6 +94,17 @@ def learn_values(examples: Examples, folds: Ints) -> ValueLesson:
         diagnosis = used
     plain = plain or try_trees(examples, folds)
     return ValueLesson(plain, trials, opinions, blend, blend.shares, diagnosis, is_cleaned)
+
+
+def _try_median(examples: Examples, folds: Ints) -> Trial:
+    """Boost on absolute error, which no minority of wild targets can pull far."""
+    (low,), (high,) = Features(examples.y[:, None]).usual_range()
+
+    def bounded(some: Examples) -> Examples:
+        return replace(some, y=some.y.clip(low, high))
+
+    trial = try_trees(bounded(examples), folds, most=120, objective="l1", learning_rate=0.2)
+    return Trial("median trees", trial.held_out, lambda more: trial.refit(bounded(more)))
 
 
 def _kinds(diagnosis: Diagnosis) -> set[str]:

@@ -1,6 +1,6 @@
 """The only types that a model file may hold. Their names and fields are part of its format."""
 
-from hardy.auto._classify import ClassBlend
+from hardy.auto._classify import ClassBlend, Pooling
 from hardy.auto._estimators import RobustClassifier, RobustRegressor
 from hardy.auto._regress import ValueBlend
 from hardy.linear import Design, KernelRidge, LinearModel
@@ -9,7 +9,7 @@ from hardy.tables import CategoryEncoder, DateEncoder, NumberEncoder, Schema, Sp
 from hardy.trees import BoostedTrees, Forest
 
 STORED_TYPES: tuple[type, ...] = (
-    *(RobustClassifier, RobustRegressor, ClassBlend, ValueBlend, Flips),
+    *(RobustClassifier, RobustRegressor, ClassBlend, ValueBlend, Pooling, Flips),
     *(BoostedTrees, Forest, KernelRidge, LinearModel, Design),
     *(Schema, Spelling, CategoryEncoder, DateEncoder, NumberEncoder, TextEncoder),
 )

@@ -2,7 +2,7 @@
 
 from hardy.noise._flips import Evidence, Flips
 from hardy.noise._judgement import Damage, Judgement
-from hardy.noise._labels import infer_flips, judge_labels, too_rare
+from hardy.noise._labels import anchor_pairs, infer_flips, judge_labels, too_rare
 from hardy.noise._values import ValueNoise, infer_value_noise
 
 __all__ = [
@@ -11,6 +11,7 @@ __all__ = [
     "Flips",
     "Judgement",
     "ValueNoise",
+    "anchor_pairs",
     "infer_flips",
     "infer_value_noise",
     "judge_labels",

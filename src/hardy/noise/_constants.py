@@ -10,7 +10,7 @@ MAX_CONSTANTS = 4
 MIN_ROWS = 5
 MAX_RATE = 0.45
 TRUE_SPIKE = 0.03  # the share of rows from which a true spike would distort the law of the rest
-FAR = 2.5  # standard deviations
+FAR = 2.0  # standard deviations
 MIN_FAR_SHARE = 0.3
 
 
@@ -33,7 +33,9 @@ def find_constants(y: Floats, predicted: Floats, trusted: Mask) -> list[Constant
     as common among those as among all.
     """
     values, counts = np.unique(y, return_counts=True)
-    neighbours = np.maximum(np.r_[0, counts[:-1]], np.r_[counts[1:], 0])
+    gaps = np.diff(values)
+    adjoins = gaps <= 20 * np.median(gaps) if len(gaps) else gaps
+    neighbours = np.maximum(np.r_[0, counts[:-1] * adjoins], np.r_[counts[1:] * adjoins, 0])
     towers = np.flatnonzero(counts >= np.maximum(5 * neighbours, max(MIN_ROWS, 0.005 * len(y))))
     constants = []
     for value in values[towers[np.argsort(-counts[towers])][:MAX_CONSTANTS]].tolist():
@@ -43,7 +45,10 @@ def find_constants(y: Floats, predicted: Floats, trusted: Mask) -> list[Constant
         is_far = np.abs(predicted - value) > reach
         rate = has_it[is_far].mean() if is_far.mean() >= MIN_FAR_SHARE else 0.0
         is_verified = has_it[trusted].sum() >= max(2, 0.5 * share * trusted.sum())
-        if 0.7 * share <= rate <= MAX_RATE and not is_verified:
+        farthest = has_it[np.argsort(-np.abs(predicted - value))[: len(y) // 3]]
+        expected = share * len(farthest)
+        is_flat = farthest.sum() >= 0.7 * expected - np.sqrt(expected)
+        if is_flat and 0.7 * share <= rate <= MAX_RATE and not is_verified:
             near = has_it[~is_far].mean() if not is_far.all() else 0.0
             near_suspicion = 1.0 if near < 1.3 * rate else rate / near
             constants.append(Constant(value, float(rate), float(reach), float(near_suspicion)))

@@ -53,6 +53,13 @@ class Flips:
         matrix[tuple(self.pairs)] = self.pair_rates
         return matrix + np.diag(1 - matrix.sum(axis=1))
 
+    def unmix(self, chances: Floats) -> Floats:
+        """Turn rows of chances of given labels into chances of true classes, undoing the pairs."""
+        transitions = self.transitions
+        exact = chances @ np.linalg.pinv(transitions)
+        doubt = 0.3 * chances @ (transitions - np.diag(transitions.diagonal()))
+        return (exact + np.hypot(exact, doubt)) / 2  # a smooth floor at zero
+
     def inside(self, place: Array) -> Array:
         """Return how far each row is inside the damaged region; everywhere if there is none."""
         if not len(self.gate):
@@ -81,7 +88,7 @@ class Flips:
         joint = self.truth(evidence.scores, evidence.place) * self.label_chances(evidence)
         return -evidence.weights * np.log(joint.sum(axis=0).clip(TINY))
 
-    def fitted(self, evidence: Evidence) -> Self:
+    def fitted(self, evidence: Evidence, *, fixed_pairs: bool = False) -> Self:
         """Maximise the likelihood over all parameters, starting from these."""
         k = len(self.bias)
         # For each parameter: the size of a step that matters, and its bounds.
@@ -95,6 +102,9 @@ class Flips:
         sizes = [len(getattr(self, name)) for name in layout]
         step, low, high = np.repeat(list(layout.values()), sizes, axis=0).T
         step /= np.sqrt(len(evidence.y))
+        if fixed_pairs:
+            at = np.repeat(list(layout), sizes) == "pair_rates"
+            low[at] = high[at] = self.pair_rates
 
         def unpack(flat: Floats) -> Self:
             parts = np.split(flat * step, np.cumsum(sizes)[:-1])

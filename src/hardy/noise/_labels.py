@@ -128,6 +128,27 @@ def _pairs_to_try(sound: Flips, evidence: Evidence) -> list[Ints]:
     return [np.array(np.nonzero(stands_out))] if stands_out.any() else []
 
 
+def anchor_pairs(flips: Flips, evidence: Evidence) -> Flips:
+    """Read each pair's rate off the rows that most plainly belong to its true class.
+
+    The likelihood underestimates these rates when the models have learned the damage well, since
+    their scores then stop at the ceiling. The number of rows is chosen to minimise an upper
+    confidence bound, as in Garg et al. (2021).
+    """
+    logits, k = flips.logits(evidence.scores), len(flips.bias)
+    rates = []
+    for true, given in flips.pairs.T:
+        lead = logits[true] - np.delete(logits, true, axis=0).max(axis=0)
+        ranked = np.argsort(-lead)
+        labels = evidence.y[ranked[~evidence.trusted[ranked]]]
+        rows = np.arange(1, len(labels) + 1)
+        kept = np.cumsum(labels == true) / rows
+        best = np.argmax(kept - 1 / np.sqrt(rows))
+        redraw = flips.redraw.sum()
+        rates.append((np.mean(labels[: best + 1] == given) - redraw / k) / (1 - redraw))
+    return replace(flips, pair_rates=np.clip(rates, flips.pair_rates, MAX_PAIR_RATE))
+
+
 def too_rare(y: Ints, n_classes: int) -> Mask:
     """Mark the classes with too few rows for their labels to be judged."""
     return np.bincount(y, minlength=n_classes) < MIN_CLASS_ROWS

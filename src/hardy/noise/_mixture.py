@@ -1,9 +1,13 @@
 """The likelihood of a numeric target as a mixture of sound rows and faults, and its maximisation.
 
-A sound target has a skewed, heavy-tailed, single-peaked law around its held-out prediction: with
-r = (y - centre) / scale, skew + tail * asinh(r) is logistic. Centre, scale and skew vary with the
-prediction. That family covers incomes and claims, so a fault has to be a second peak, or a spread
-that no tail explains.
+A sound target has a skewed, heavy-tailed, single-peaked law around its held-out prediction. With
+u = (y - centre) / scale, it is Johnson's logistic family:
+
+    (asinh(tail * u * cosh(skew) + sinh(skew)) - skew) / tail  is standard logistic.
+
+Written so, centre and scale fix the median and the density there, whatever the skew and tail.
+Centre, scale and skew vary with the prediction. The family covers incomes and claims, so a fault
+has to be a second peak, or a spread that no tail explains.
 """
 
 from dataclasses import dataclass, replace
@@ -16,7 +20,7 @@ from hardy._types import Floats
 
 Kind: TypeAlias = Literal["shift", "factor", "shuffled", "wild"]
 
-MIN_TAIL = 0.8  # the chance of a residual beyond r falls at least as fast as r ** -MIN_TAIL
+MAX_TAIL = 1.2  # the chance of a residual beyond r falls at least as fast as r ** (-1 / MAX_TAIL)
 
 
 @dataclass(frozen=True)
@@ -26,8 +30,6 @@ class Targets:
     y: Floats
     predicted: Floats
     basis: Floats  # (knots, rows): how far each prediction is at each knot
-    jitter: Floats  # spreads a whole-numbered target over the gap to its neighbours
-    marginal: Floats  # the log-density of each target among all targets
     weights: Floats
 
 
@@ -36,6 +38,7 @@ class Fault:
     kind: Kind
     odds: float  # log-odds against a sound row
     size: float = 0.0  # the shift, the factor, or the scale of wild values
+    law: tuple[Floats, Floats] | None = None  # shuffled values' log-density, on a grid
 
     def undo(self, y: Floats) -> Floats | None:
         """Return the sound value, unless the fault has destroyed it."""
@@ -60,15 +63,36 @@ class Mixture:
     def sound(self, values: Floats, targets: Targets) -> tuple[Floats, Floats]:
         """Return the log-density, and its slopes by centre, log-scale, skew and tail."""
         centre, log_scale, skew = np.array([self.centre, self.log_scale, self.skew]) @ targets.basis
-        scale = np.exp(log_scale)
-        r = (values + targets.jitter - targets.predicted - centre) / scale
-        root, arc = np.hypot(1, r), np.arcsinh(r)
-        z = skew + self.tail * arc
+        scale, cosh, sinh = np.exp(log_scale), np.cosh(skew), np.sinh(skew)
+        stretched = self.tail * (values - targets.predicted - centre) / scale
+        x = (stretched * cosh + sinh).clip(-1e100, 1e100)
+        root = np.sqrt(1 + x * x)
+        z = (np.arcsinh(x) - skew) / self.tail
         decay = np.exp(-np.abs(z))
-        density = np.log(self.tail / (root * (1 + decay) ** 2)) - log_scale - np.abs(z)
+        density = np.log(cosh / (root * (1 + decay) ** 2)) - log_scale - np.abs(z)
         by_z = np.copysign((1 - decay) / (1 + decay), -z)
-        by_r = (by_z * self.tail - r / root) / root
-        return density, np.array([-by_r / scale, -by_r * r - 1, by_z, 1 / self.tail + by_z * arc])
+        by_x = (by_z / self.tail - x / root) / root
+        by_stretch = by_x * (x - sinh)
+        return density, np.array(
+            [
+                -by_x * cosh * self.tail / scale,
+                -by_stretch - 1,
+                (by_stretch + 1) * sinh / cosh + by_x * cosh - by_z / self.tail,
+                (by_stretch - by_z * z) / self.tail,
+            ]
+        )
+
+    def marginal(self, targets: Targets) -> tuple[Floats, Floats]:
+        """Return a grid, and on it the log-density of a sound target whose row is unknown."""
+        grid = np.unique(np.quantile(targets.y, np.linspace(0, 1, 80)))
+        rows = np.argsort(targets.predicted)[np.linspace(0, len(targets.y) - 1, 120).astype(int)]
+        each = np.repeat(rows, len(grid))
+        pairs = replace(
+            targets, predicted=targets.predicted[each], basis=targets.basis[:, each]
+            ,
+        )
+        densities = self.sound(np.tile(grid, len(rows)), pairs)[0].reshape(len(rows), -1)
+        return grid, special.logsumexp(densities, axis=0) - np.log(len(rows))
 
     def faulty(
         self, fault: Fault, targets: Targets
@@ -79,13 +103,10 @@ class Mixture:
             density, slopes = self.sound(restored, targets)
             if fault.kind == "shift":
                 return density, slopes, slopes[0]
-            return (
-                density - np.log(abs(fault.size)),
-                slopes,
-                (slopes[0] * restored - 1) / fault.size,
-            )
-        if fault.kind == "shuffled":
-            return targets.marginal, 0.0, 0.0
+            density = np.where(targets.y == 0, -1e3, density - np.log(abs(fault.size)))
+            return density, slopes, (slopes[0] * restored - 1) / fault.size
+        if fault.law is not None:
+            return np.interp(targets.y, *fault.law), 0.0, 0.0
         spread = np.hypot(fault.size, targets.y - targets.predicted)  # Cauchy
         by_size = 1 / fault.size - 2 * fault.size / spread / spread
         return np.log(fault.size / np.pi) - 2 * np.log(spread), 0.0, by_size
@@ -127,12 +148,12 @@ class Mixture:
         # For each parameter: its start, the size of a step that matters, and its bounds.
         layout = [
             *(
-                (c, s * knots**0.5, -np.inf, np.inf)
+                (c, 1.7 * s * knots**0.5, c - 2.5 * s, c + 2.5 * s)
                 for c, s in zip(self.centre, scale, strict=True)
             ),
             *((s, knots**0.5, s - 3, s + 3) for s in self.log_scale),
-            *((s, 2 * knots**0.5, -6, 6) for s in self.skew),
-            (self.tail, 2, MIN_TAIL, 6),
+            *((s, 2 * knots**0.5, -3, 3) for s in self.skew),
+            (self.tail, 1, 0.15, MAX_TAIL),
             *((fault.odds, 3, -14, 0) for fault in self.faults),
             *(_size_layout(fault, float(np.median(scale))) for fault in self.faults),
         ]
@@ -165,6 +186,6 @@ def _size_layout(fault: Fault, scale: float) -> tuple[float, float, float, float
     if fault.kind == "shuffled":
         return size, 1, size, size
     if fault.kind == "wild":
-        return size, 5 * size, 2, np.inf
+        return size, 5 * size, 1.5, np.inf
     step = 3 * scale if fault.kind == "shift" else abs(size)
-    return size, step, *sorted([size / 1.5, size * 1.5])  # type: ignore[return-value]
+    return size, step, *sorted([size / 2.5, size * 2.5])  # type: ignore[return-value]

@@ -17,14 +17,10 @@ from hardy.noise._mixture import Fault, Mixture, Targets
 MAX_ROWS = 6000
 MIN_ROWS = 40
 MAX_FAULTS = 3
-MAX_RATE = 0.45
-MIN_GAIN = 8.0  # in log-likelihood
-MIN_GAIN_A_FAULTY_ROW = 0.1
-# The mean chance of the fault among the rows that have it. Shuffled values often land near the
-# sound ones, but setting them aside does not move the mean, so less is asked of them.
-MIN_SEPARATION = {"shift": 0.6, "factor": 0.6, "wild": 0.6, "shuffled": 0.3}
+MAX_RATE = 0.4
 MIN_SHUFFLED_RATE = 0.07
-FACTORS = (-1.0, *(f**p for f in (1.6, 2.2, 3.3, 5, 10, 24, 60, 100, 1e3, 1e6) for p in (1, -1)))
+MIN_GAIN_A_FAULTY_ROW = 0.1
+FACTORS = (1.6, 2.2, 3.3, 5, 10, 24, 60, 100, 1e3, 1e6)  # starting points
 BACKGROUND = Fault("wild", np.log(0.002), 2.0)  # assumed for ranking rows, whatever else is found
 
 
@@ -34,17 +30,15 @@ class Ruler:
 
     unit: float
     knots: Floats
-    spacing: float  # between the values of a whole-numbered target; otherwise 0
-    quantiles: Floats
+    gaps: tuple[Floats, Floats]  # the values of a coarse target, and the gap that each stands for
 
     def measure(self, y: Floats, predicted: Floats, weights: Floats) -> Targets:
         basis = np.array([np.interp(predicted, self.knots, e) for e in np.eye(len(self.knots))])
-        jitter = self.spacing * np.random.default_rng(0).uniform(-0.5, 0.5, len(y))
-        widths = np.maximum(np.diff(self.quantiles), 1e-9 * self.unit) * (len(self.quantiles) - 1)
-        marginal = -np.log(widths / self.unit)[np.searchsorted(self.quantiles[1:-1], y + jitter)]
-        return Targets(
-            y / self.unit, predicted / self.unit, basis, jitter / self.unit, marginal, weights
-        )
+        values, gaps = self.gaps
+        if len(values):  # spread each value over its gap, so that it has a density
+            at = np.searchsorted(values, y).clip(max=len(values) - 1)
+            y = y + (values[at] == y) * gaps[at] * np.random.default_rng(0).uniform(-0.5, 0.5, len(y))
+        return Targets(y / self.unit, predicted / self.unit, basis, weights)
 
 
 @dataclass(frozen=True)
@@ -114,12 +108,19 @@ def infer_value_noise(
         start = replace(first_guess, faults=mixture.faults)
         tried = [
             replace(start, faults=(*start.faults, fault)).fitted(targets)
-            for fault in _proposals(start, targets)
+            for fault in _proposals(start, mixture.marginal(targets), targets)
         ]
         gains = [_credible_gain(wider, mixture, targets, trusted[some]) for wider in tried]
         if max(gains, default=0) <= 0:
             break
         mixture = tried[int(np.argmax(gains))]
+    for fault in reversed(mixture.faults[:-1]):  # a later fault may explain the same rows better
+        at = [other.kind for other in mixture.faults].index(fault.kind)
+        others = mixture.faults[:at] + mixture.faults[at + 1 :]
+        without = replace(mixture, faults=others).fitted(targets)
+        with_it = replace(mixture, faults=(*others, mixture.faults[at]))
+        if not _credible_gain(with_it, without, targets, trusted[some]):
+            mixture = without
     return ValueNoise(ruler, mixture, constants)
 
 
@@ -127,27 +128,36 @@ def _ruler(y: Floats, predicted: Floats) -> Ruler:
     deviations = np.abs(y - np.median(y))
     unit = float(np.quantile(deviations, 0.7) or deviations.max() or 1)
     knots = np.unique(np.quantile(predicted, np.linspace(0.01, 0.99, np.clip(len(y) // 300, 2, 7))))
+    return Ruler(unit, knots, _gaps(y))
+
+
+def _gaps(y: Floats) -> tuple[Floats, Floats]:
+    """For a target of scores or counts, find each value's distance to the next of like frequency."""
     values, counts = np.unique(y, return_counts=True)
-    commonest = np.sort(values[np.argsort(-counts)[:3]])
-    is_whole = len(commonest) > 1 and counts[counts >= max(0.02 * len(y), 3)].sum() > 0.6 * len(y)
-    spacing = float(np.diff(commonest).min()) if is_whole else 0.0
-    blurred = y + spacing * np.random.default_rng(0).uniform(-0.5, 0.5, len(y))
-    quantiles = np.quantile(blurred, np.linspace(0, 1, np.clip(len(y) // 40, 3, 60)))
-    return Ruler(unit, knots, spacing, quantiles)
+    common = counts >= max(0.002 * len(y), 3)
+    if common.sum() < 2 or counts[common].sum() < 0.6 * len(y):
+        return np.empty(0), np.empty(0)
+    values, counts = values[common], counts[common]
+    distances = np.abs(values - values[:, None])
+    distances[distances == 0] = np.inf
+    alike = np.where(4 * counts >= counts[:, None], distances, np.inf).min(axis=1)
+    return values, np.where(np.isfinite(alike), alike, distances.min(axis=1))
 
 
 def _first_guess(targets: Targets) -> Mixture:
     """Start narrow, from the smaller residuals near each knot, so that faults are left outside."""
-    residuals = np.abs(targets.y + targets.jitter - targets.predicted)
+    residuals = np.abs(targets.y - targets.predicted)
     typical = [
         np.quantile(residuals, 0.4, weights=near + 1e-9, method="inverted_cdf")
         for near in targets.basis
     ]
     flat = np.zeros(len(typical))
-    return Mixture(flat, np.log(3.5 * np.maximum(typical, 1e-4)), flat, tail=3.0)
+    return Mixture(flat, np.log(1.15 * np.maximum(typical, 1e-4)), flat, tail=0.33)
 
 
-def _proposals(start: Mixture, targets: Targets) -> Iterator[Fault]:
+def _proposals(
+    start: Mixture, marginal: tuple[Floats, Floats], targets: Targets
+) -> Iterator[Fault]:
     """Yield, of each kind, the fault that best explains the rows that `start` does not."""
     explained = np.logaddexp(start.posterior(targets)[0], start.faulty(BACKGROUND, targets)[0] - 4)
 
@@ -162,31 +172,50 @@ def _proposals(start: Mixture, targets: Targets) -> Iterator[Fault]:
     for faults in (
         [Fault("shift", odds, shift) for shift in shifts if shift],
         [Fault("factor", odds, factor) for factor in FACTORS],
-        [Fault("shuffled", odds)] * ("shuffled" not in present),
+        [Fault("factor", odds, 1 / factor) for factor in FACTORS],
+        [Fault("factor", odds, -1.0)],
+        [Fault("shuffled", odds, law=marginal)] * ("shuffled" not in present),
         [Fault("wild", odds, scale) for scale in (2.0, 10.0, 1e3) if "wild" not in present],
     ):
-        if faults and promise(best := max(faults, key=promise)) > 2:
+        if faults and promise(best := max(faults, key=promise)) > 0:
             yield best
 
 
 def _credible_gain(wider: Mixture, narrower: Mixture, targets: Targets, trusted: Mask) -> float:
     """Return what the last fault adds to the log-likelihood, or 0 if it is not to be believed."""
     likelihood, shares = wider.posterior(targets)
-    gain = float((likelihood - narrower.posterior(targets)[0]) @ targets.weights)
-    kind, share, rate = wider.faults[-1].kind, shares[-1], wider.rates[-1]
+    before, (was_sound, *_) = narrower.posterior(targets)
+    gain = float((likelihood - before) @ targets.weights)
+    fault, share, rate = wider.faults[-1], shares[-1], wider.rates[-1]
     claimed = share.sum()
-    if DEBUG:
-        print(
-            f"      {kind} rate {rate:.3f} size {wider.faults[-1].size:.3g} gain {gain:.0f} per {gain / claimed:.2f} sep {share @ share / claimed:.2f} tail {wider.tail:.1f}"
-        )
+    separation = share.var() / max(share.mean() * (1 - share.mean()), 1e-12)
+    least_gain, least_separation = _bar(fault, share, targets)
+    if DEBUG: print(f"      {fault.kind} rate {rate:.3f} size {wider.faults[-1].size:.3g} gain {gain:.0f} per {gain/claimed:.2f} sep {separation:.2f} tail {wider.tail:.1f}")
     is_credible = (
-        gain > max(MIN_GAIN, MIN_GAIN_A_FAULTY_ROW * claimed)
+        gain > least_gain
+        and separation > least_separation
         and wider.rates[0] > 1 - MAX_RATE
-        and share @ share > MIN_SEPARATION[kind] * claimed
-        and (kind != "shuffled" or rate > MIN_SHUFFLED_RATE)
+        and (fault.kind != "shuffled" or rate > MIN_SHUFFLED_RATE)
+        and share @ was_sound > 0.3 * claimed  # or it only relabels another fault's rows
         and share[trusted].sum() < max(2, 0.5 * rate * trusted.sum())  # verified rows lack faults
     )
     return gain if is_credible else 0.0
 
 
-DEBUG = False
+def _bar(fault: Fault, share: Floats, targets: Targets) -> tuple[float, float]:
+    """Return the least gain and separation at which a fault is believed.
+
+    Separation is 1 if every row plainly has the fault or lacks it, and 0 if none can be told. The
+    bar is lower where being wrong would not move the mean, or where the fault is common in life.
+    """
+    gain = max(8, MIN_GAIN_A_FAULTY_ROW * share.sum())
+    residuals = targets.y - targets.predicted
+    if fault.kind == "wild" and abs(share @ residuals) < 0.35 * (share @ np.abs(residuals)):
+        return 3, 0.35
+    if fault.kind == "shuffled":
+        return gain / 2, 0.2
+    if fault.kind == "factor" and fault.size > 5:
+        return gain, 0.42
+    is_near = fault.kind == "shift" or (fault.kind == "factor" and 0.3 < fault.size < 3)
+    return gain + 6 * is_near, 0.55  # two near peaks can also mimic one broad one
+DEBUG=False

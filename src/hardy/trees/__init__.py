@@ -1,6 +1,6 @@
 """Boosted trees and forests."""
 
-from hardy.trees._boosting import LARGE_ROWS, BoostedTrees, fit_plain, fit_trees, try_trees
+from hardy.trees._boosting import LARGE_ROWS, ROWS_A_THREAD, BoostedTrees, fit_plain, fit_trees, try_trees
 from hardy.trees._forest import Forest, try_forest
 
 __all__ = [

@@ -15,7 +15,7 @@ LARGE_ROWS = 100_000  # from here on, fewer and bigger trees take bigger steps
 MAX_ROUNDS, MAX_LARGE_ROUNDS = 1500, 200
 PATIENCE = 20
 MIN_GAIN = 1e-3  # the relative fall in held-out loss that is worth `PATIENCE` more rounds
-ROWS_A_THREAD = 4000
+ROWS_A_THREAD = 15_000
 
 
 @dataclass(frozen=True)
@@ -65,6 +65,7 @@ def settings(examples: Examples, **changes: Any) -> dict[str, Any]:
         "learning_rate": 0.2 if k > 5 or rows > LARGE_ROWS else 0.1,
         "num_leaves": 63 if rows > LARGE_ROWS else 31,
         "lambda_l2": 1.0,
+        "min_gain_to_split": 0.005 if k > 2 else 0.0,  # or a class that is learned keeps growing
         "max_delta_step": 3.0 if k else 0.0,  # a rare class otherwise takes enormous first steps
         "min_data_in_leaf": int(np.clip(rows // 40, 2, 20)),
         "min_data_in_bin": 3 if rows > 200 else 1,
