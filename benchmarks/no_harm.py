@@ -58,7 +58,11 @@ def minority(rng: np.random.Generator, share: float, rule: str) -> Case:
 def wild_inputs(rng: np.random.Generator, classes: bool) -> Case:
     X, signal = inputs(rng)
     y = signal + 0.5 * rng.standard_normal(len(X))
-    return X.mask(rng.random(X.shape) < 0.03, X * 1e6), (y > 0).astype(int) if classes else y + 10, None
+    return (
+        X.mask(rng.random(X.shape) < 0.03, X * 1e6),
+        (y > 0).astype(int) if classes else y + 10,
+        None,
+    )
 
 
 SIMULATED = {

@@ -24,7 +24,13 @@ def stopped_lightgbm(task: str, X: Any, y: np.ndarray, **params: Any) -> Any:
     """Find the number of trees on a fifth of the rows, then refit on all."""
     X_fit, X_check, y_fit, y_check = train_test_split(X, y, test_size=0.2, random_state=0)
     model = default_lightgbm(task, n_estimators=2000, learning_rate=0.07, **params)
-    model.fit(X_fit, y_fit, eval_X=X_check, eval_y=y_check, callbacks=[lightgbm.early_stopping(30, verbose=False)])
+    model.fit(
+        X_fit,
+        y_fit,
+        eval_X=X_check,
+        eval_y=y_check,
+        callbacks=[lightgbm.early_stopping(30, verbose=False)],
+    )
     return model.set_params(n_estimators=model.best_iteration_).fit(X, y)
 
 
@@ -49,7 +55,9 @@ def cleanlab(task: str, X: Any, y: np.ndarray, model: Any = None) -> Any:
     model = default_lightgbm(task) if model is None else model
     if task == "regress":
         return learn.CleanLearning(model, seed=0).fit(X, y)
-    return classification.CleanLearning(model, seed=0, find_label_issues_kwargs={"n_jobs": 1}).fit(X, y)
+    return classification.CleanLearning(model, seed=0, find_label_issues_kwargs={"n_jobs": 1}).fit(
+        X, y
+    )
 
 
 # For each peer: how to fit it, whether it takes categories as they are, and its options.

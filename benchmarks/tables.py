@@ -33,7 +33,12 @@ OTHERS = (
     Table("diabetes_130_hospitals", "classify", "readmitted", ("patient_index",), "<30"),
     Table("german_credit", "classify", "credit_risk"),
     Table("law_school", "classify", "passed_bar"),
-    Table("communities_crime", "regress", "ViolentCrimesPerPop", ("county", "community", "communityname", "fold")),
+    Table(
+        "communities_crime",
+        "regress",
+        "ViolentCrimesPerPop",
+        ("county", "community", "communityname", "fold"),
+    ),
 )
 TABLES = {table.name: table for table in (*MAIN, *OTHERS)}
 

@@ -11,9 +11,9 @@ from hardy._types import Task
 from hardy.auto._estimators import RobustClassifier, RobustRegressor
 from hardy.auto._examine import Problem
 from hardy.auto._reporting import Result, investigate, note_missing_target
-from hardy.auto._roles import Names, Roles
+from hardy.auto._roles import Roles
 from hardy.report import Report
-from hardy.tables import Table
+from hardy.tables import Names, Table
 
 
 def audit(
@@ -79,7 +79,7 @@ def fit_table(table: Table, roles: Roles, seed: int) -> RobustClassifier | Robus
     problem, result = _run(table, roles, seed, fit=True)
     assert problem.target is not None
     kind = RobustClassifier if problem.target.task == "classify" else RobustRegressor
-    return kind(random_state=seed).adopt(result, problem.target, result.report.inputs)
+    return kind(random_state=seed).adopt(result, problem.target, result.report.inputs, named=True)
 
 
 def _run(table: Table, roles: Roles, seed: int | None, *, fit: bool) -> tuple[Problem, Result]:

@@ -8,7 +8,6 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from hardy import diagnose, tables
-from hardy._errors import InputError
 from hardy._features import Examples
 from hardy._findings import Finding
 from hardy._progress import announce
@@ -65,17 +64,12 @@ def examine(problem: Problem, rng: np.random.Generator, *, fit: bool) -> Outcome
     copies = _copies(survey, target, outcome.findings)
     if target is None:
         return outcome
-    if not survey.inputs:
-        raise InputError(
-            "No column is left to learn from, as all are empty, constant, IDs or given another "
-            "role; add one, or name one in --keep."
-        )
+    examples = _examples(problem, target, survey)
     if target.task == "regress":
         outcome.findings += diagnose.check_target(target)
     holdout = hold_out(
         target, copies, problem.context, survey, problem.spelling, rng, outcome.findings
     )
-    examples = _examples(problem, target, survey)
 
     with single_threaded_blas():
         lesson, opinions = _learn_and_test(problem, target, examples, holdout, outcome)
@@ -102,8 +96,7 @@ def _copies(survey: Survey, target: Target | None, findings: list[Finding]) -> I
 
 
 def _examples(problem: Problem, target: Target, survey: Survey) -> Examples:
-    features = survey.schema.encode(survey.inputs, problem.spelling, tables.Unused())
-    examples = Examples.of(features, target.values, target.n_classes)
+    examples = Examples.of(survey.features(), target.values, target.n_classes)
     for name, cells in problem.context.weight.items():
         weights = tables.read_weights(name, cells, problem.spelling)
         examples.weights[:] = weights / weights.mean()

@@ -79,7 +79,8 @@ def hold_out(
         cure = "" if context.time else "; --keep treats it as an ordinary column"
         message = (
             f"{quote(name)} says when each row happened, so the model was scored on the latest "
-            f"{count(split.test.sum(), 'row')}, from {start} on, after training on earlier ones{cure}."
+            f"{count(split.test.sum(), 'row')}, from {start} on, after training on earlier "
+            f"ones{cure}."
         )
         notes.append(Finding("split", "info", message, (name,)))
 

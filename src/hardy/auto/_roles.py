@@ -1,15 +1,13 @@
 """The parts that a user gives to a table's columns."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from dataclasses import dataclass, replace
-from typing import Self, TypeAlias
+from typing import Self
 
 from hardy._errors import InputError
 from hardy._types import Task
 from hardy._words import quote
-from hardy.tables import Columns, Context, find_column
-
-Names: TypeAlias = str | Iterable[str] | None
+from hardy.tables import Columns, Context, Names, find_column, find_columns
 
 MAX_SUBGROUP_COLUMNS = 8
 
@@ -70,12 +68,3 @@ class Roles:
 
         singles = (named(name) for name in (self.weight, self.trusted, self.time, self.entity))
         return Context(*singles, subgroups=named(*(self.subgroups or ())))  # type: ignore[misc]
-
-
-def find_columns(names: Names, present: Collection[str], option: str) -> list[str]:
-    """Match a name, a list of names, or names with commas between them."""
-    found = []
-    for entry in map(str, [names] if isinstance(names, str) else () if names is None else names):
-        for name in [entry] if entry in present else filter(str.strip, entry.split(",")):
-            found.append(find_column(name.strip(), present, option))
-    return list(dict.fromkeys(found))

@@ -5,11 +5,22 @@ from hardy.auto._estimators import RobustClassifier, RobustRegressor
 from hardy.auto._regress import ValueBlend
 from hardy.linear import Design, KernelRidge, LinearModel
 from hardy.noise import Flips
+from hardy.risks import Average, ChiSquare, CVaR, GroupDRO, LossVariance, Trimmed
 from hardy.tables import CategoryEncoder, DateEncoder, NumberEncoder, Schema, Spelling, TextEncoder
-from hardy.trees import BoostedTrees, Forest
+from hardy.trees import BoostedClassifier, BoostedRegressor, BoostedTrees, Forest
 
 STORED_TYPES: tuple[type, ...] = (
     *(RobustClassifier, RobustRegressor, ClassBlend, ValueBlend, Pooling, Flips),
     *(BoostedTrees, Forest, KernelRidge, LinearModel, Design),
+    *(
+        BoostedClassifier,
+        BoostedRegressor,
+        Average,
+        ChiSquare,
+        CVaR,
+        GroupDRO,
+        LossVariance,
+        Trimmed,
+    ),
     *(Schema, Spelling, CategoryEncoder, DateEncoder, NumberEncoder, TextEncoder),
 )

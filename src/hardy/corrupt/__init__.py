@@ -10,14 +10,18 @@ from hardy.corrupt._damages import (
     Uniform,
     WrongUnit,
 )
+from hardy.corrupt._stress import DAMAGES, Scorecard, stress_test
 
 __all__ = [
+    "DAMAGES",
     "Damage",
     "Offset",
     "OneSided",
     "Overwritten",
     "Regional",
+    "Scorecard",
     "Shuffled",
     "Uniform",
     "WrongUnit",
+    "stress_test",
 ]

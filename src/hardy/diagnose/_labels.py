@@ -71,14 +71,18 @@ def _describe(damage: Damage, target: Target) -> str:
         case "constant":
             return f"{rate} are overwritten with {number(size)}"
         case "shift":
-            return f"{rate} are too {'high' if size > 0 else 'low'} by about {number(float(f'{abs(size):.2g}'))}"
+            return f"{rate} are too {'high' if size > 0 else 'low'} by {_about(abs(size))}"
         case "factor":
             verb, by = ("divided", 1 / size) if abs(size) < 0.9 else ("multiplied", size)
-            return f"{rate} are {verb} by about {number(float(f'{by:.2g}'))}"
+            return f"{rate} are {verb} by {_about(by)}"
         case "shuffled":
             return f"{rate} seem to belong to other rows"
         case "wild":
             return f"{rate} are far off in no particular pattern"
+
+
+def _about(value: float) -> str:
+    return f"about {number(float(f'{value:.2g}'))}"
 
 
 def _histogram(judgement: Judgement) -> Histogram:

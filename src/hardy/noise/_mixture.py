@@ -88,8 +88,9 @@ class Mixture:
         rows = np.argsort(targets.predicted)[np.linspace(0, len(targets.y) - 1, 120).astype(int)]
         each = np.repeat(rows, len(grid))
         pairs = replace(
-            targets, predicted=targets.predicted[each], basis=targets.basis[:, each]
-            ,
+            targets,
+            predicted=targets.predicted[each],
+            basis=targets.basis[:, each],
         )
         densities = self.sound(np.tile(grid, len(rows)), pairs)[0].reshape(len(rows), -1)
         return grid, special.logsumexp(densities, axis=0) - np.log(len(rows))

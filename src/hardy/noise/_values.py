@@ -37,7 +37,9 @@ class Ruler:
         values, gaps = self.gaps
         if len(values):  # spread each value over its gap, so that it has a density
             at = np.searchsorted(values, y).clip(max=len(values) - 1)
-            y = y + (values[at] == y) * gaps[at] * np.random.default_rng(0).uniform(-0.5, 0.5, len(y))
+            y = y + (values[at] == y) * gaps[at] * np.random.default_rng(0).uniform(
+                -0.5, 0.5, len(y)
+            )
         return Targets(y / self.unit, predicted / self.unit, basis, weights)
 
 
@@ -190,7 +192,6 @@ def _credible_gain(wider: Mixture, narrower: Mixture, targets: Targets, trusted:
     claimed = share.sum()
     separation = share.var() / max(share.mean() * (1 - share.mean()), 1e-12)
     least_gain, least_separation = _bar(fault, share, targets)
-    if DEBUG: print(f"      {fault.kind} rate {rate:.3f} size {wider.faults[-1].size:.3g} gain {gain:.0f} per {gain/claimed:.2f} sep {separation:.2f} tail {wider.tail:.1f}")
     is_credible = (
         gain > least_gain
         and separation > least_separation
@@ -218,4 +219,3 @@ def _bar(fault: Fault, share: Floats, targets: Targets) -> tuple[float, float]:
         return gain, 0.42
     is_near = fault.kind == "shift" or (fault.kind == "factor" and 0.3 < fault.size < 3)
     return gain + 6 * is_near, 0.55  # two near peaks can also mimic one broad one
-DEBUG=False

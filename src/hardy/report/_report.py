@@ -92,7 +92,7 @@ class Report:
         return render(self)
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Write the page (`.html`), the data (`.json`), the suspects (`.csv`), or a folder of all."""
+        """Write the page (`.html`), data (`.json`) or suspects (`.csv`), or a folder of all."""
         path = Path(path)
         by_suffix = {file.suffix: write for file, write in self.writers(Path()).items()}
         write = by_suffix.get(path.suffix.lower())

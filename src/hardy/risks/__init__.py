@@ -1,3 +1,12 @@
-"""Losses to row weights."""
+"""Rules that turn per-row losses into row weights.
 
-__all__ = []
+A model that is trained on the weighted losses, with the weights held fixed for each step, descends
+the risk. Each rule is written once, on arrays, and works with any model.
+"""
+
+from hardy.risks._base import Average, Batch, Risk
+from hardy.risks._groups import GroupDRO
+from hardy.risks._tails import ChiSquare, CVaR, LossVariance
+from hardy.risks._trimmed import Trimmed
+
+__all__ = ["Average", "Batch", "CVaR", "ChiSquare", "GroupDRO", "LossVariance", "Risk", "Trimmed"]

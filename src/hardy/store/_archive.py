@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from sklearn.utils.validation import check_is_fitted
 
 from hardy import __version__
 from hardy._errors import InputError
@@ -32,6 +33,7 @@ def save(model: Any, path: str | PathLike[str]) -> None:
 def write_model(model: Any, path: Path) -> None:
     attachments: Attachments = {}
     state = to_state(model, attachments)
+    check_is_fitted(model)
     manifest = json.dumps({"format": FORMAT, "hardy": __version__, "model": state})
     with zipfile.ZipFile(path, "w") as archive:
         for name, content in {MANIFEST: manifest, **attachments}.items():

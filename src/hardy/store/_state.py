@@ -4,7 +4,6 @@ from dataclasses import fields, is_dataclass
 from typing import Any, TypeAlias
 
 import numpy as np
-from sklearn.utils.validation import check_is_fitted
 
 from hardy._errors import InputError
 from hardy.auto import STORED_TYPES
@@ -43,7 +42,6 @@ def to_state(value: Any, attachments: Attachments) -> Any:
     kind = type(value).__name__
     if is_dataclass(value):
         return {"type": kind, "params": states([field.name for field in fields(value)])}
-    check_is_fitted(value)
     learned = [
         name for name in vars(value) if name.endswith("_") and name not in ABOUT_TRAINING_ROWS
     ]

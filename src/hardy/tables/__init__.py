@@ -12,10 +12,12 @@ from hardy.tables._context import (
 from hardy.tables._encoders import CategoryEncoder, DateEncoder, NumberEncoder, TextEncoder
 from hardy.tables._frames import (
     Columns,
+    Names,
     as_columns,
     as_frame,
     as_series,
     find_column,
+    find_columns,
     is_frame,
     name_columns,
 )
@@ -32,6 +34,7 @@ __all__ = [
     "Columns",
     "Context",
     "DateEncoder",
+    "Names",
     "NumberEncoder",
     "ReadOptions",
     "Schema",
@@ -49,6 +52,7 @@ __all__ = [
     "check_format",
     "filter_rows",
     "find_column",
+    "find_columns",
     "is_frame",
     "link",
     "name_columns",

@@ -15,6 +15,7 @@ from hardy._words import names, quote
 
 # The series themselves are nameless, because polars takes a name such as "^x$" for a pattern.
 Columns: TypeAlias = dict[str, pl.Series]
+Names: TypeAlias = str | Iterable[str] | None
 
 
 def is_frame(data: Any) -> bool:
@@ -162,6 +163,15 @@ def find_column(name: str, present: Collection[str], option: str) -> str:
     close = difflib.get_close_matches(name, present, n=1)
     cure = f"did you mean {quote(close[0])}?" if close else f"use one of {names(present, 20)}."
     raise InputError(f"There is no column {quote(name)} for {option}; {cure}")
+
+
+def find_columns(names: Names, present: Collection[str], option: str) -> list[str]:
+    """Match a name, a list of names, or names with commas between them."""
+    found = []
+    for entry in map(str, [names] if isinstance(names, str) else () if names is None else names):
+        for name in [entry] if entry in present else filter(str.strip, entry.split(",")):
+            found.append(find_column(name.strip(), present, option))
+    return list(dict.fromkeys(found))
 
 
 def _loose(name: str) -> str:

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
+from hardy._errors import InputError
+from hardy._features import Features
 from hardy._findings import Finding
 from hardy._words import agree, count, names, percent, quote
 from hardy.tables._categories import as_words, merge_spellings, tally
@@ -19,7 +21,7 @@ from hardy.tables._encoders import (
 )
 from hardy.tables._frames import Columns
 from hardy.tables._keys import is_entity_id, is_row_id, pick_time
-from hardy.tables._schema import Schema
+from hardy.tables._schema import Schema, Unused
 from hardy.tables._spelling import Spelling, sample
 
 
@@ -30,6 +32,14 @@ class Survey:
     entity: Columns = field(default_factory=dict)  # the repeated ID, if one was noticed
     time: Columns = field(default_factory=dict)  # the date of each row, if one was noticed
     findings: list[Finding] = field(default_factory=list)
+
+    def features(self) -> Features:
+        if not self.inputs:
+            raise InputError(
+                "No column is left to learn from, as all are empty, constant, IDs or given another "
+                "role; add one, or name one in --keep."
+            )
+        return self.schema.encode(self.inputs, self.schema.spelling, Unused())
 
 
 def survey_columns(

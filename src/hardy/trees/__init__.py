@@ -1,14 +1,17 @@
 """Boosted trees and forests."""
 
-from hardy.trees._boosting import LARGE_ROWS, ROWS_A_THREAD, BoostedTrees, fit_plain, fit_trees, try_trees
+from hardy.trees._boosting import LARGE_ROWS, ROWS_A_THREAD, BoostedTrees, fit_plain, try_trees
+from hardy.trees._estimators import BoostedClassifier, BoostedRegressor
 from hardy.trees._forest import Forest, try_forest
 
 __all__ = [
     "LARGE_ROWS",
+    "ROWS_A_THREAD",
+    "BoostedClassifier",
+    "BoostedRegressor",
     "BoostedTrees",
     "Forest",
     "fit_plain",
-    "fit_trees",
     "try_forest",
     "try_trees",
 ]

@@ -145,9 +145,9 @@ def _boost(
     return booster, losses
 
 
-def fit_plain(examples: Examples, held_out: Mask) -> BoostedTrees:
+def fit_plain(examples: Examples, held_out: Mask, **changes: Any) -> BoostedTrees:
     """Fit the plain model: find the number of rounds on the `held_out` rows, then use all rows."""
-    params = settings(examples)
+    params = settings(examples, **changes)
     data = as_dataset(examples, params)
     train, valid = (data.subset(np.flatnonzero(m).tolist()) for m in (~held_out, held_out))
     rounds = int(np.argmin(_boost(params, train, valid, MAX_ROUNDS)[1])) + 1

@@ -1,0 +1,123 @@
+"""The one way in which hardy's estimators take tables, targets and per-row arguments."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+import polars as pl
+from sklearn.base import BaseEstimator, is_classifier
+from sklearn.utils import check_random_state
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, column_or_1d
+
+from hardy import tables
+from hardy._errors import InputError
+from hardy._features import Features
+from hardy._types import Array
+from hardy._words import count, quote
+from hardy.tables import Columns, Schema, Table, Target
+
+
+class TableEstimator(BaseEstimator):
+    def _read(self, X: Any, y: Any) -> tuple[Table, Target]:
+        if y is None:
+            name = type(self).__name__
+            raise InputError(f"{name} requires y to be passed, but the target y is None.")
+        table = tables.as_table(X)
+        if len(table) < 2:
+            raise InputError(f"Found {len(table)} sample(s); at least 2 rows are needed.")
+        name, values = _name(y, "y"), _checked_target(y, len(table))
+        if is_classifier(self):
+            check_classification_targets(values)
+            return table, Target.of_labels(name, values)
+        try:
+            return table, Target(name, values.astype(float))
+        except (TypeError, ValueError):
+            raise InputError(f"{quote(name)} is not numeric; use a classifier.") from None
+
+    def _remember(self, schema: Schema, target: Target, columns: list[str], named: bool) -> None:
+        self.schema_ = schema
+        self.n_features_in_ = len(columns)
+        vars(self).pop("feature_names_in_", None)
+        if named:
+            self.feature_names_in_ = np.array(columns, dtype=object)
+        self.columns_ = columns
+        if target.classes is not None:
+            self.classes_ = target.classes
+
+    def encode(self, X: Any) -> Features:
+        """Return the numbers that the model sees for `X`.
+
+        Columns are matched by name if both `X` and the training table have names.
+        """
+        check_is_fitted(self)
+        table = tables.as_table(X)
+        columns = table.columns
+        if not (table.source or tables.is_frame(X)) or not hasattr(self, "feature_names_in_"):
+            if len(columns) != self.n_features_in_:
+                raise InputError(
+                    f"X has {len(columns)} features, but {type(self).__name__} is expecting "
+                    f"{self.n_features_in_} features as input."
+                )
+            columns = dict(zip(self.columns_, columns.values(), strict=True))
+        if not len(table):
+            raise InputError("X has no rows to predict.")
+        inputs, unused = self.schema_.select(columns), tables.Unused()
+        spelling = tables.Spelling().completed_from(inputs.values()) | self.schema_.spelling
+        features = self.schema_.encode(inputs, spelling, unused)
+        for message in unused.messages():
+            warnings.warn(message, stacklevel=3)
+        return features
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        return tags
+
+
+def as_generator(random_state: Any) -> np.random.Generator:
+    if not isinstance(random_state, int | np.integer | np.random.Generator):
+        random_state = check_random_state(random_state).randint(2**31)
+    return np.random.default_rng(random_state)
+
+
+def row_argument(role: str, given: Any, table: Table) -> Columns:
+    """Take an argument's cells from values for each row, or from the named columns of the table."""
+    if given is None:
+        return {}
+    is_list = isinstance(given, list | tuple) and len(given) != len(table)
+    if isinstance(given, str) or (is_list and all(isinstance(item, str) for item in given)):
+        found = tables.find_columns(given, table.columns, role)
+        columns = {name: table.columns[name] for name in found}
+    elif tables.is_frame(given) or np.asarray(given).ndim == 2:
+        columns = tables.as_columns(given, [])
+    else:
+        columns = {_name(given, role): tables.as_series(given)}
+    if len(columns) > 1 and role != "subgroups":
+        raise InputError(f"{role} must be one column, not {len(columns)}.")
+    if wrong := [len(cells) for cells in columns.values() if len(cells) != len(table)]:
+        raise InputError(f"X has {count(len(table), 'row')} but {role} has {wrong[0]:,}.")
+    return columns
+
+
+def _name(values: Any, default: str) -> str:
+    name = getattr(values, "name", None)
+    return name if name and isinstance(name, str) else default
+
+
+def _checked_target(y: Any, rows: int) -> Array:
+    name, given = quote(_name(y, "y")), np.asarray(y)
+    values = column_or_1d(given, warn=True)
+    if len(values) != rows:
+        raise InputError(f"X has {count(rows, 'row')} but y has {len(values):,}; they must match.")
+    cells = tables.as_series(y if given.ndim == 1 else values)
+    if gaps := cells.null_count() + (cells.is_infinite().sum() if cells.dtype.is_float() else 0):
+        raise InputError(
+            f"{name} is missing (NaN) or infinite in {count(gaps, 'row')}; leave those rows out, "
+            "or use hardy.audit or `hardy fit`, which set them aside."
+        )
+    if values.dtype != object:
+        return values
+    if len({isinstance(value, str) for value in values}) > 1:
+        raise InputError(f"{name} mixes text with other types; make it all text.")
+    return values if cells.dtype == pl.String else cells.to_numpy()
