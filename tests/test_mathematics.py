@@ -111,8 +111,8 @@ def test_the_interval_is_the_paired_t_interval_and_copies_do_not_narrow_it(rng):
     y, ours, theirs = rng.normal(size=(3, 50))
     expected = stats.ttest_rel(abs(ours - y), abs(theirs - y)).confidence_interval()
     for rows in (np.arange(50), np.tile(np.arange(50), 4)):
-        test = Examples.of(Features(y[rows, None]), y[rows])
-        mae = compare(test, ours[rows], theirs[rows], rows, None)[1]
+        test = Examples.of(Features(y[:, None]), y)[rows]
+        mae = compare(test, ours[rows], theirs[rows], None)[1]
         assert (mae.low, mae.high) == pytest.approx(tuple(expected))
 
 

@@ -11,7 +11,11 @@ from polars.testing import assert_frame_equal
 import hardy
 from hardy.tables import _read
 
-CLEAN = 'id,name,amount,day\n1,Zoë,1234.5,2024-01-15\n2,"Lee, B",0.25,2024-02-03\n3,Ann,12000,2024-03-04\n'
+CLEAN = """id,name,amount,day
+1,Zoë,1234.5,2024-01-15
+2,"Lee, B",0.25,2024-02-03
+3,Ann,12000,2024-03-04
+"""
 TABLE = pl.DataFrame(
     {
         "id": [1, 2, 3],
@@ -20,7 +24,11 @@ TABLE = pl.DataFrame(
         "day": [date(2024, 1, 15), date(2024, 2, 3), date(2024, 3, 4)],
     }
 )
-SEMICOLONS = "id;name;amount;day\n1;Zoë;1.234,5;15.01.2024\n2;Lee, B;0,25;03.02.2024\n3;Ann;12.000;04.03.2024\n"
+SEMICOLONS = """id;name;amount;day
+1;Zoë;1.234,5;15.01.2024
+2;Lee, B;0,25;03.02.2024
+3;Ann;12.000;04.03.2024
+"""
 
 
 @pytest.mark.parametrize(

@@ -80,7 +80,7 @@ def test_trusted_rows_settle_what_the_labels_cannot(rng):
         (corrupt.WrongUnit(0.1, 1 / 12), "divided by about 12"),
         (corrupt.Overwritten(0.2), "overwritten with 0"),
         (corrupt.Overwritten(0.03, -999), "overwritten with -999"),
-        (corrupt.Offset(0.2), "too high by about 2.6"),
+        (lambda y, X, rng: y + 3 * (rng.random(len(y)) < 0.2), "too high by about 3"),
         (corrupt.Shuffled(0.2), "other rows"),
         (
             lambda y, X, rng: np.where(np.arange(len(y)) < 3, [1e12, -1e9, 1e15] * 1000, y),

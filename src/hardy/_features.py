@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
-from hardy._types import Array, Floats, Mask
+from hardy._types import Array, Floats, Ints, Mask
 
 
 @dataclass(frozen=True)
@@ -58,18 +58,30 @@ class Examples:
     n_classes: int  # 0 for regression; some classes may have no rows here
     weights: Floats
     trusted: Mask
+    groups: Ints  # rows of one entity, and duplicates, share a number
 
     def __len__(self) -> int:
         return len(self.y)
 
     def __getitem__(self, rows: Array) -> Self:
-        parts = ("features", "y", "weights", "trusted")
+        parts = ("features", "y", "weights", "trusted", "groups")
         return replace(self, **{part: getattr(self, part)[rows] for part in parts})
 
     @classmethod
     def of(cls, features: Features, y: Array, n_classes: int = 0) -> Self:
-        """Make examples that all count equally, none of them verified."""
-        return cls(features, y, n_classes, np.ones(len(y)), np.zeros(len(y), dtype=bool))
+        """Make independent examples that all count equally, none of them verified."""
+        return cls(
+            features, y, n_classes, np.ones(len(y)), np.zeros(len(y), dtype=bool), np.arange(len(y))
+        )
+
+    def information(self, errors: Floats) -> Floats:
+        """Scale the weights to add up to the number of independent rows that they are worth.
+
+        That is fewer than there are if weights differ, or if the rows of a group err together.
+        """
+        errors = self.weights * (errors - np.average(errors, weights=self.weights))
+        together = np.sum(np.bincount(self.groups, errors) ** 2) / (errors @ errors or 1)
+        return self.weights * self.weights.sum() / (self.weights @ self.weights) / max(together, 1)
 
     def outcomes(self) -> Floats:
         """Return what an ideal predictor would: the numbers, or one-hot rows."""

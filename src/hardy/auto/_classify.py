@@ -41,8 +41,8 @@ class Pooling:
         return np.empty((0, len(features)), dtype=np.float32)
 
     def evidence(self, examples: Examples, opinions: Array) -> Evidence:
-        # Unequal weights carry the information of fewer rows, and the likelihood should say so.
-        weights = examples.weights * examples.weights.sum() / (examples.weights @ examples.weights)
+        is_right = opinions.mean(axis=1).argmax(axis=1) == examples.y
+        weights = examples.information(1.0 * is_right)
         place = self.place(examples.features)
         return Evidence(self.scores(opinions), examples.y, weights, examples.trusted, place)
 

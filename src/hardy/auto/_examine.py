@@ -1,7 +1,7 @@
 """The main job: check a table's columns, learn from its rows, and put the result to the test."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -70,6 +70,7 @@ def examine(problem: Problem, rng: np.random.Generator, *, fit: bool) -> Outcome
     holdout = hold_out(
         target, copies, problem.context, survey, problem.spelling, rng, outcome.findings
     )
+    examples = replace(examples, groups=holdout.groups)
 
     with single_threaded_blas():
         lesson, opinions = _learn_and_test(problem, target, examples, holdout, outcome)
@@ -134,10 +135,10 @@ def _learn_and_test(
         test = examples[split.test]
         models = {"hardy": predicted[split.test], "plain": plain.predict(test.features)}
         correction = None if judgement.correction is None else judgement.correction[split.test]
-        scores = diagnose.compare(test, *models.values(), holdout.groups[split.test], correction)
+        scores = diagnose.compare(test, *models.values(), correction)
         leading = diagnose.importance(model.predict, test.features, outcome.schema, plain.gains())
         evaluation = diagnose.Evaluation(len(test), holdout.phrase, scores, leading)
-        outcome.evaluation = diagnose.add_curves(evaluation, test, target, models)
+        outcome.evaluation = diagnose.add_curves(evaluation, test, target, models, correction)
     outcome.findings += diagnose.check_leaks(examples, split, outcome.schema, target.name)
     scored = split.test if holdout.is_later else np.ones(len(examples), dtype=bool)
     outcome.subgroups = _subgroups(problem, examples, predicted, scored)

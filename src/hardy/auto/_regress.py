@@ -114,7 +114,8 @@ def _kinds(diagnosis: Diagnosis) -> set[str]:
 def _diagnose(examples: Examples, folds: Ints, predicted: Floats) -> Diagnosis:
     """Infer the damage, then withdraw it where the inputs foretell which rows have it."""
     announce("Looking for damaged targets")
-    noise = infer_value_noise(examples.y, predicted, examples.weights, examples.trusted)
+    weights = examples.information(np.sign(examples.y - predicted))
+    noise = infer_value_noise(examples.y, predicted, weights, examples.trusted)
     if not noise.damage:
         return Diagnosis(noise)
     flagged = noise.judge(examples.y, predicted, examples.trusted).suspicion > 0.5
@@ -134,7 +135,7 @@ def _diagnose(examples: Examples, folds: Ints, predicted: Floats) -> Diagnosis:
         return Diagnosis(noise)
     rest = ~differs if has_minority else np.ones_like(differs)
     others = examples[rest]
-    noise = infer_value_noise(others.y, predicted[rest], others.weights, others.trusted, true_zero)
+    noise = infer_value_noise(others.y, predicted[rest], weights[rest], others.trusted, true_zero)
     flags = replace(examples, y=flagged.astype(int), n_classes=2)
     return Diagnosis(noise, foretold.refit(flags) if has_minority else None)
 

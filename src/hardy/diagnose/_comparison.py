@@ -12,6 +12,7 @@ from hardy._types import Floats, Ints
 from hardy._words import number
 from hardy.diagnose._curves import placements
 
+MATERIAL_GAP = 0.03
 SMALLEST_PROBABILITY = 1e-6
 
 
@@ -27,10 +28,22 @@ class Score:
     corrected: bool = False  # for the damage that hardy inferred in the held-out labels
 
     @property
+    def is_gain(self) -> bool:
+        return self.metric in ("accuracy", "AUC")
+
+    @property
     def winner(self) -> Literal["hardy", "plain", "tie"]:
         if not (self.low > 0 or self.high < 0):
             return "tie"
-        return "hardy" if (self.low > 0) == (self.metric in ("accuracy", "AUC")) else "plain"
+        return "hardy" if (self.low > 0) == self.is_gain else "plain"
+
+    @property
+    def leader(self) -> Literal["hardy", "plain", "tie"]:
+        """The winner or, failing that, the model whose error is smaller by enough to matter."""
+        ours, theirs = (1 - x if self.is_gain else x for x in (self.hardy, self.plain))
+        if self.winner != "tie" or abs(ours - theirs) <= MATERIAL_GAP * max(ours, theirs):
+            return self.winner
+        return "hardy" if ours < theirs else "plain"
 
     def format(self, value: float) -> str:
         return format_score(self.metric, value)
@@ -58,9 +71,7 @@ def headline(test: Examples, predictions: list[Floats]) -> tuple[str, list[float
     return metric, scores, [format_score(metric, score) for score in scores]
 
 
-def compare(
-    test: Examples, hardy: Floats, plain: Floats, groups: Ints, correction: Floats | None
-) -> list[Score]:
+def compare(test: Examples, hardy: Floats, plain: Floats, correction: Floats | None) -> list[Score]:
     """Score both models' predictions. The first score is the one that decides.
 
     `correction`, if the labels are damaged, says how each row counts towards the true score: for
@@ -73,7 +84,7 @@ def compare(
     ) -> Score:
         ours, theirs = measure(hardy), measure(plain)
         means = np.average([ours, theirs], axis=1, weights=weights)
-        margin = _margin(ours - theirs, weights, groups)
+        margin = _margin(ours - theirs, weights, test.groups)
         if metric == "RMSE":  # a difference of roots is the difference over the roots' sum
             means = np.sqrt(means)
             margin /= means.sum() or 1

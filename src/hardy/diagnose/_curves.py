@@ -46,11 +46,12 @@ def roc(positive: Mask, scores: Floats, weights: Floats) -> Curve:
     return Curve((x[kept] / x[-1]).tolist(), (y[kept] / y[-1]).tolist())
 
 
-def calibration(happened: Mask, chances: Floats, weights: Floats) -> Curve:
+def calibration(happened: Floats, chances: Floats, weights: Floats) -> Curve:
     """Compare predicted and observed frequencies in up to ten equally full bins."""
     bins = np.array_split(np.argsort(chances), np.clip(len(chances) // 25, 1, 10))
     x, y = (
-        [np.average(v[b], weights=weights[b]).item() for b in bins] for v in (chances, happened)
+        [np.average(v[b], weights=weights[b]).clip(0, 1).item() for b in bins]
+        for v in (chances, happened)
     )
     return Curve(x, y)
 
@@ -60,18 +61,19 @@ def residuals(y: Floats, predicted: Floats) -> Curve:
     return Curve(predicted[shown].tolist(), (y - predicted)[shown].tolist())
 
 
-def thresholds(positive: Mask, chances: Floats, weights: Floats) -> list[Cut]:
+def thresholds(positive: Floats, chances: Floats, weights: Floats) -> list[Cut]:
     levels = np.arange(1, 10) / 10
     if np.average(positive, weights=weights) < 0.1:
         levels = np.r_[0.01, 0.02, 0.05, levels[:7]]
     return [_cut(f"{level:g}", chances >= level, positive, weights) for level in levels]
 
 
-def by_class(labels: list[str], y: Ints, predicted: Ints, weights: Floats) -> list[Cut]:
-    return [_cut(label, predicted == k, y == k, weights) for k, label in enumerate(labels)]
+def by_class(labels: list[str], truth: Floats, predicted: Ints, weights: Floats) -> list[Cut]:
+    return [_cut(label, predicted == k, truth[:, k], weights) for k, label in enumerate(labels)]
 
 
-def _cut(name: str, picked: Mask, positive: Mask, weights: Floats) -> Cut:
-    hits, chosen, present = (weights[m].sum() for m in (picked & positive, picked, positive))
-    with np.errstate(invalid="ignore"):
-        return Cut(name, *map(float, (chosen / weights.sum(), hits / chosen, hits / present)))
+def _cut(name: str, picked: Mask, positive: Floats, weights: Floats) -> Cut:
+    hits, chosen, present = (weights @ part for part in (picked * positive, picked, positive))
+    with np.errstate(invalid="ignore", divide="ignore"):
+        shares = np.clip([chosen / weights.sum(), hits / chosen, hits / present], 0, 1)
+    return Cut(name, *shares.tolist())

@@ -19,7 +19,7 @@ def check_duplicates(copies: Ints, target: Target | None) -> Iterator[Finding]:
     outcome = (
         "drop them if they were exported twice"
         if target is None
-        else "they were kept, with all copies on the same side of every split"
+        else "all copies were kept, on the same side of every split"
     )
     message = (
         f"{count(n, 'row')} ({percent(n / rows)}) {agree(n, 'repeats', 'repeat')} an earlier row "

@@ -29,22 +29,31 @@ class Evaluation:
 
 
 def add_curves(
-    evaluation: Evaluation, test: Examples, target: Target, models: dict[str, Floats]
+    evaluation: Evaluation,
+    test: Examples,
+    target: Target,
+    models: dict[str, Floats],
+    correction: Floats | None,
 ) -> Evaluation:
-    y, w = test.y, test.weights
+    """Add the plots' figures. Calibration and cuts use `correction`, as `compare` does."""
+    y, w, rows = test.y, test.weights, np.arange(len(test))
     if target.classes is None:
         return replace(evaluation, curves={"residuals": {"hardy": residuals(y, models["hardy"])}})
     labels = [str(label) for label in target.classes]
+    truth = test.outcomes() if correction is None else correction
     if len(labels) > 2 or len(np.unique(y)) < 2:
-        sure = {m: calibration(p.argmax(axis=1) == y, p.max(axis=1), w) for m, p in models.items()}
-        cuts = by_class(labels, y, models["hardy"].argmax(axis=1), w)
+        sure = {
+            m: calibration(truth[rows, p.argmax(axis=1)], p.max(axis=1), w)
+            for m, p in models.items()
+        }
+        cuts = by_class(labels, truth, models["hardy"].argmax(axis=1), w)
         return replace(evaluation, curves={"confidence": sure}, cuts=cuts)
     k = int(2 * target.values.sum() <= len(target.values))
     curves = {
-        name: {model: curve(y == k, p[:, k], w) for model, p in models.items()}
-        for name, curve in (("roc", roc), ("calibration", calibration))
+        "roc": {model: roc(y == k, p[:, k], w) for model, p in models.items()},
+        "calibration": {model: calibration(truth[:, k], p[:, k], w) for model, p in models.items()},
     }
-    cuts = thresholds(y == k, models["hardy"][:, k], w)
+    cuts = thresholds(truth[:, k], models["hardy"][:, k], w)
     return replace(evaluation, curves=curves, positive=labels[k], cuts=cuts)
 
 

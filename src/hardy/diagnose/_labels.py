@@ -27,7 +27,9 @@ def check_labels(judgement: Judgement, target: Target) -> Iterator[Finding]:
 
     if judgement.damage:
         share = suspicion.mean()
-        severity = "serious" if share >= SERIOUS_SHARE else "warning"
+        severity = (
+            "serious" if max(share, judgement.damage[0].rate / 4) >= SERIOUS_SHARE else "warning"
+        )
         how = join((_describe(damage, target) for damage in judgement.damage), 2)
         assumed = ASSUMPTIONS.get(
             judgement.damage[0].kind, "hardy assumed that such values are not real"

@@ -22,7 +22,7 @@ MAX_ROWS = 20_000
 MIN_ROWS = 40
 MAX_TERMS = 4
 MAX_FORMULA_COLUMNS = 200
-CODED_LEVELS = 32
+CODED_LEVELS = 10
 # Shares of the target's variance that one column explains alone.
 COPY, NEAR_COPY, TELLING = 0.97, 0.8, 0.5
 FORMULA = 0.9999

@@ -1,6 +1,6 @@
 """`hardy demo`: the main job on census data whose labels were damaged on purpose."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.resources import files
 from pathlib import Path
 
@@ -33,12 +33,12 @@ class Demo:
 def demo(folder: Path, seed: int) -> Demo:
     announce("Damaging the labels")
     adult = pl.read_parquet((files("hardy") / "data" / "adult.parquet").read_bytes())
-    train, test = adult.drop("fnlwgt").partition_by("split", include_key=False)
+    train, test = adult.partition_by("split", include_key=False)
     classes, true = np.unique(train["income"].to_numpy(), return_inverse=True)
     given = OneSided(RATE)(true, np.empty((len(true), 0)), np.random.default_rng(seed))
     damaged = train.with_columns(income=pl.Series(classes[given].tolist()))
 
-    model = fit_table(as_table(damaged), ROLES, seed)
+    model = fit_table(replace(as_table(damaged), source=Path("adult, damaged")), ROLES, seed)
 
     announce("Checking against the true labels")
     examples = Examples.of(model.encode(damaged), given, len(classes))
@@ -50,10 +50,11 @@ def demo(folder: Path, seed: int) -> Demo:
     ours, theirs = (
         np.mean(p == test["income"].to_numpy()) for p in (model.predict(test), classes[plain])
     )
-    wrong, flagged = given != true, model.suspicion_ >= 0.5
+    wrong, listed = given != true, model.report_.suspects["row"].to_numpy() - 1
     outcome = [
-        f"Of {wrong.sum():,} damaged labels, {(wrong & flagged).sum():,} were caught, among "
-        f"{flagged.sum():,} rows marked as more likely wrong than right.",
+        f"Of {wrong.sum():,} damaged labels, {wrong[listed].sum():,} were caught among the "
+        f"{len(listed):,} rows of suspects.csv, and {wrong[listed[:500]].sum()} of its first 500 "
+        "are truly wrong.",
         f"On the true labels of {len(test):,} other rows, accuracy is {ours:.1%} for hardy and "
         f"{theirs:.1%} for a plain model.",
     ]

@@ -16,6 +16,7 @@ from hardy.noise._judgement import Damage, Judgement
 
 # Gains in log-likelihood that each addition must earn.
 REDRAW_COST, PAIR_COST, GATE_COST = 2.5, 3.3, 0.7
+TRUSTED_GAIN = 1.0  # on verified rows, which stands in for a visible floor
 ROWS_AT_FULL_COST = 10_000  # beyond this, any small misfit is significant, so the costs grow
 MIN_RATE = 0.07  # ordinary outcomes have floors below this
 MIN_CLEAR_SHARE = 0.17
@@ -31,51 +32,51 @@ def infer_flips(evidence: Evidence) -> Flips:
     sound = Flips(np.full(models, 1 / models), np.zeros(k)).fitted(evidence)
     if rows < 4 * MIN_CLASS_ROWS:
         return sound
-    baseline = sound.losses(evidence)
+    baseline, price = sound.losses(evidence), max(1, rows / ROWS_AT_FULL_COST)
 
     def merit(flips: Flips) -> float:
-        cost = REDRAW_COST * len(flips.redraw) + PAIR_COST * len(flips.pair_rates)
-        gain = np.sum(baseline - flips.losses(evidence))
-        return gain - cost * max(1, rows / ROWS_AT_FULL_COST) - GATE_COST * len(flips.gate)
-
-    def is_vouched_for(flips: Flips) -> bool:
-        return np.sum((baseline - flips.losses(evidence))[evidence.trusted]) > 1
-
-    uniform = replace(sound, redraw=np.array([0.2])).fitted(evidence)
-    regional = replace(uniform, redraw=np.array([0.5]), gate=_gate_guess(sound, evidence))
-    regional = regional.fitted(evidence)
+        cost = price * (REDRAW_COST * len(flips.redraw) + PAIR_COST * len(flips.pair_rates))
+        return np.sum(baseline - flips.losses(evidence)) - cost - GATE_COST * len(flips.gate)
 
     options = [sound]
-    uniform_rate = uniform.redraw[0] * (1 - 1 / k)
-    if (
-        uniform_rate >= MIN_RATE
-        or _clear_shares(uniform, evidence).min() > MIN_CLEAR_SHARE
-        or k > 2
-    ):
+    uniform = replace(sound, redraw=np.array([0.2])).fitted(evidence)
+    is_clear = k > 2 or _clear_shares(uniform, evidence).min() > MIN_CLEAR_SHARE
+    if is_clear or uniform.redraw[0] / 2 >= MIN_RATE:
         options.append(uniform)
+
     for start in (sound, uniform) if merit(uniform) > 0 else (sound,):
         for pairs in _pairs_to_try(sound, evidence):
             flips = _with_pairs(start, pairs, evidence)
             credible = flips.pair_rates >= MIN_RATE
-            if not is_vouched_for(flips):
-                credible &= _clear_shares(flips, evidence)[pairs[0]] >= MIN_CLEAR_SHARE
-                credible &= (flips.pair_rates < MAX_PAIR_RATE - 0.005) | (k > 2)
-            if credible.any():
-                options.append(
-                    flips if credible.all() else _with_pairs(start, pairs[:, credible], evidence)
-                )
+            if np.sum((baseline - flips.losses(evidence))[evidence.trusted]) < TRUSTED_GAIN:
+                is_strong = merit(flips) > price * PAIR_COST and start is sound
+                credible &= _show_a_floor(flips, evidence, is_strong)
+            if credible.any() and not credible.all():
+                flips = _with_pairs(start, pairs[:, credible], evidence)
+            options += [flips] * bool(credible.any())
     best = max(options, key=merit)
 
     # Correcting a whole class for what happened in one region is ruinous, so a region that explains
-    # the labels better overrules the rest even when it is too doubtful to be used itself.
-    lead = merit(regional) - merit(best)
+    # the labels better overrules the pairs even when it is too doubtful to be used itself.
+    regional = replace(uniform, redraw=np.array([0.5]), gate=_gate_guess(sound, evidence))
+    regional = regional.fitted(evidence)
+    lead, inside = merit(regional) - merit(best), regional.inside(evidence.place)
     if lead <= 0:
         return best
-    inside = regional.inside(evidence.place)
     is_plain = inside.mean() >= MIN_REGION or lead > 0.05 * inside.sum()
-    if is_plain and lead > 2 * np.sqrt(len(regional.gate)) * max(1, rows / ROWS_AT_FULL_COST):
+    if is_plain and lead > 2 * price * np.sqrt(len(regional.gate)):
         return regional
     return max((flips for flips in options if not len(flips.pair_rates)), key=merit)
+
+
+def _show_a_floor(flips: Flips, evidence: Evidence, is_strong: bool) -> Mask:
+    """Mark the pairs whose true class has clear-cut rows, among which the rate does not fade."""
+    is_binary = len(flips.bias) == 2
+    least_clear = MIN_CLEAR_SHARE * (0.8 if is_strong else 2 if len(flips.redraw) else 1)
+    is_clear = _clear_shares(flips, evidence)[flips.pairs[0]] >= least_clear
+    if is_binary:  # at the bound, nearly every doubtful row would change class
+        return is_clear & (flips.pair_rates < MAX_PAIR_RATE - 0.005)
+    return is_clear & (_anchored_rates(flips, evidence) >= 0.6 * flips.pair_rates)
 
 
 def _gate_guess(sound: Flips, evidence: Evidence) -> Floats:
@@ -129,24 +130,29 @@ def _pairs_to_try(sound: Flips, evidence: Evidence) -> list[Ints]:
 
 
 def anchor_pairs(flips: Flips, evidence: Evidence) -> Flips:
-    """Read each pair's rate off the rows that most plainly belong to its true class.
+    """Raise the pairs' rates to what the clearest rows show.
 
-    The likelihood underestimates these rates when the models have learned the damage well, since
-    their scores then stop at the ceiling. The number of rows is chosen to minimise an upper
-    confidence bound, as in Garg et al. (2021).
+    The likelihood underestimates them when the models have learned the damage well, since their
+    scores then stop at the ceiling.
     """
+    rates = _anchored_rates(flips, evidence).clip(flips.pair_rates, MAX_PAIR_RATE)
+    return replace(flips, pair_rates=rates)
+
+
+def _anchored_rates(flips: Flips, evidence: Evidence) -> Floats:
+    """Read each pair's rate off as many of the clearest rows as give the best confidence bound."""
     logits, k = flips.logits(evidence.scores), len(flips.bias)
     rates = []
     for true, given in flips.pairs.T:
         lead = logits[true] - np.delete(logits, true, axis=0).max(axis=0)
         ranked = np.argsort(-lead)
-        labels = evidence.y[ranked[~evidence.trusted[ranked]]]
+        labels = evidence.y[ranked[~evidence.trusted[ranked] | evidence.trusted.all()]]
         rows = np.arange(1, len(labels) + 1)
         kept = np.cumsum(labels == true) / rows
         best = np.argmax(kept - 1 / np.sqrt(rows))
         redraw = flips.redraw.sum()
         rates.append((np.mean(labels[: best + 1] == given) - redraw / k) / (1 - redraw))
-    return replace(flips, pair_rates=np.clip(rates, flips.pair_rates, MAX_PAIR_RATE))
+    return np.array(rates)
 
 
 def too_rare(y: Ints, n_classes: int) -> Mask:
@@ -183,7 +189,9 @@ def _describe(flips: Flips, evidence: Evidence) -> list[Damage]:
         rate = float(redraw * (1 - 1 / len(flips.bias)))
         share = float(flips.inside(evidence.place).mean())
         damage.append(Damage("regional" if len(flips.gate) else "uniform", rate, share))
-    return sorted(damage, key=lambda item: -item.rate)
+    return sorted(
+        (item for item in damage if item.rate > BACKGROUND_RATE[1]), key=lambda item: -item.rate
+    )
 
 
 def _credit(flips: Flips, evidence: Evidence) -> Floats:

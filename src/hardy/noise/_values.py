@@ -102,7 +102,7 @@ def infer_value_noise(
     spread = np.flatnonzero(~np.isin(y, [constant.value for constant in constants]))
     some = np.random.default_rng(0).permutation(spread if len(spread) else len(y))[:MAX_ROWS]
     ruler = _ruler(y[some], predicted[some])
-    targets = ruler.measure(y[some], predicted[some], weights[some] / weights[some].mean())
+    targets = ruler.measure(y[some], predicted[some], weights[some])
 
     first_guess = _first_guess(targets)
     mixture = first_guess.fitted(targets)
@@ -134,7 +134,7 @@ def _ruler(y: Floats, predicted: Floats) -> Ruler:
 
 
 def _gaps(y: Floats) -> tuple[Floats, Floats]:
-    """For a target of scores or counts, find each value's distance to the next of like frequency."""
+    """For a target of scores or counts, find how far each value is from one as frequent."""
     values, counts = np.unique(y, return_counts=True)
     common = counts >= max(0.002 * len(y), 3)
     if common.sum() < 2 or counts[common].sum() < 0.6 * len(y):
@@ -161,11 +161,14 @@ def _proposals(
     start: Mixture, marginal: tuple[Floats, Floats], targets: Targets
 ) -> Iterator[Fault]:
     """Yield, of each kind, the fault that best explains the rows that `start` does not."""
-    explained = np.logaddexp(start.posterior(targets)[0], start.faulty(BACKGROUND, targets)[0] - 4)
+    likelihood = start.posterior(targets)[0]
+    # So that a shift or factor is not chosen for the sake of a few values that are merely wild.
+    tempered = np.logaddexp(likelihood, start.faulty(BACKGROUND, targets)[0] - 4)
 
     def promise(fault: Fault) -> float:
+        explained = likelihood if fault.kind == "wild" else tempered
         odds = np.exp(np.minimum(start.faulty(fault, targets)[0] - explained, 50))
-        return max(np.log1p(rate * (odds - 1)) @ targets.weights for rate in (0.01, 0.1))
+        return max(np.log1p(rate * (odds - 1)) @ targets.weights for rate in (0.001, 0.01, 0.1))
 
     residuals = targets.y - targets.predicted
     far = residuals[np.abs(residuals) > np.quantile(np.abs(residuals), 0.6)]
@@ -197,10 +200,17 @@ def _credible_gain(wider: Mixture, narrower: Mixture, targets: Targets, trusted:
         and separation > least_separation
         and wider.rates[0] > 1 - MAX_RATE
         and (fault.kind != "shuffled" or rate > MIN_SHUFFLED_RATE)
+        and (fault.undo(targets.y) is None or _is_spread(share, targets))
         and share @ was_sound > 0.3 * claimed  # or it only relabels another fault's rows
         and share[trusted].sum() < max(2, 0.5 * rate * trusted.sum())  # verified rows lack faults
     )
     return gain if is_credible else 0.0
+
+
+def _is_spread(share: Floats, targets: Targets) -> bool:
+    """A slip strikes small and large cases alike; a cluster of top earners does not."""
+    below = share[targets.predicted <= np.median(targets.predicted)].sum()
+    return bool(min(below, share.sum() - below) >= 0.15 * share.sum() - 2)
 
 
 def _bar(fault: Fault, share: Floats, targets: Targets) -> tuple[float, float]:

@@ -21,7 +21,8 @@ MARKED, MUTED, RULE = "#d97706", "#64748b", "#cbd5e1"
 STYLE = {
     "svg.fonttype": "none",
     "svg.hashsalt": "hardy",
-    "font.size": 9,
+    "font.size": 8.5,
+    "font.sans-serif": ["Inter", "Helvetica Neue", "Segoe UI", "Arial", "DejaVu Sans"],
     "axes.edgecolor": RULE,
     "axes.labelcolor": MUTED,
     "axes.spines.right": False,
@@ -43,7 +44,7 @@ def _plot(height: float) -> Callable[[Callable[Concatenate[Axes, P], None]], Cal
         def picture(*args: P.args, **kwargs: P.kwargs) -> str:
             with matplotlib.rc_context(STYLE):  # type: ignore[arg-type]
                 figure = Figure((3.9, height))
-                axes = figure.add_axes((0.15, 0.45 / height, 0.81, 1 - 0.55 / height))
+                axes = figure.add_axes((0.17, 0.45 / height, 0.79, 1 - 0.55 / height))
                 for axis in (axes.xaxis, axes.yaxis):
                     axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
                     axis.set_major_formatter(_tick)

@@ -20,6 +20,8 @@ from hardy.tables import as_columns, write_table
 
 Writer = Callable[[Path], object]
 
+LEADING = {"leak": 0, "suspect-labels": 1, "suspect-values": 1, "split": 2}  # within a severity
+
 
 @dataclass(repr=False)
 class Report:
@@ -59,7 +61,8 @@ class Report:
 
     def __post_init__(self) -> None:
         self.findings = sorted(
-            self.findings, key=lambda f: (f.kind != "leak", -SEVERITIES.index(f.severity), -f.rows)
+            self.findings,
+            key=lambda f: (-SEVERITIES.index(f.severity), LEADING.get(f.kind, 3), -f.rows),
         )
 
     @property

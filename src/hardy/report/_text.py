@@ -62,10 +62,12 @@ def verdict(report: "Report") -> list[str]:
 def _comparison(evaluation: Evaluation) -> str:
     score = evaluation.scores[0]
     outcome = {
-        "hardy": "hardy's model beats a plain one",
-        "tie": "A plain model is as good as hardy's, as far as the held-out rows can tell",
-        "plain": "A plain model beats hardy's here",
-    }[score.winner]
+        ("hardy", "hardy"): "hardy's model beats a plain one",
+        ("hardy", "tie"): "hardy's model is ahead of a plain one, though chance could explain it",
+        ("tie", "tie"): "A plain model is as good as hardy's here",
+        ("plain", "tie"): "A plain model is as good as hardy's here, and perhaps better",
+        ("plain", "plain"): "A plain model beats hardy's here",
+    }[score.leader, score.winner]
     corrected = ", corrected for damaged labels," if score.corrected else ""
     return (
         f"{outcome}: {score.metric}{corrected} is {score.format(score.hardy)} for hardy and "

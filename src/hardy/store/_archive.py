@@ -63,7 +63,9 @@ def load(path: str | PathLike[str]) -> Any:
                 )
             names = set(archive.namelist()) - {MANIFEST}
             attachments = {name: _unpack(name, archive.read(name)) for name in names}
-        return from_state(manifest["model"], attachments)
+        model = from_state(manifest["model"], attachments)
+        check_is_fitted(model)
+        return model
     except (InputError, PermissionError):
         raise
     except (

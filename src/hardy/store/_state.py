@@ -17,7 +17,7 @@ LONG_TEXT = 1000
 
 def to_state(value: Any, attachments: Attachments) -> Any:
     if isinstance(value, np.generic):
-        return value.item()
+        return {"scalar": value.item(), "dtype": value.dtype.str}  # the type affects rounding
     if isinstance(value, np.ndarray) and value.dtype == object:
         return {"objects": to_state(value.tolist(), attachments)}
     if isinstance(value, np.ndarray) or (isinstance(value, str) and len(value) > LONG_TEXT):
@@ -58,6 +58,8 @@ def from_state(state: Any, attachments: Attachments) -> Any:
             return [from_state(item, attachments) for item in state]
         case {"tuple": items}:
             return tuple(from_state(items, attachments))
+        case {"scalar": item, "dtype": dtype}:
+            return np.dtype(dtype).type(item)
         case {"objects": items}:
             return np.array(from_state(items, attachments), dtype=object)
         case {"file": name}:

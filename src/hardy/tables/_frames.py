@@ -13,6 +13,8 @@ from hardy._errors import InputError
 from hardy._findings import Finding
 from hardy._words import names, quote
 
+MAX_SPARSE_COLUMNS = 2000
+
 # The series themselves are nameless, because polars takes a name such as "^x$" for a pattern.
 Columns: TypeAlias = dict[str, pl.Series]
 Names: TypeAlias = str | Iterable[str] | None
@@ -30,7 +32,9 @@ def as_columns(data: Any, notes: list[Finding]) -> Columns:
         data = data.collect()
     if isinstance(data, pl.DataFrame):
         pairs = [(series.name, series) for series in data]
-    elif isinstance(data, Mapping) or _is_pandas(data, "DataFrame"):
+    elif (isinstance(data, Mapping) and not hasattr(data, "tocsr")) or _is_pandas(
+        data, "DataFrame"
+    ):
         pairs = list(data.items())
     elif hasattr(data, "column_names"):  # Arrow
         pairs = list(zip(data.column_names, data.columns, strict=True))
@@ -111,10 +115,12 @@ def _as_text(cells: list[Any]) -> pl.Series:
 
 def _as_grid(data: Any) -> np.ndarray[Any, Any]:
     if hasattr(data, "tocsr"):
-        raise InputError(
-            "Sparse input is not supported; pass the text or category columns that it was made "
-            "from, which hardy encodes itself."
-        )
+        if data.shape[-1] > MAX_SPARSE_COLUMNS:
+            raise InputError(
+                f"Sparse input is not supported beyond {MAX_SPARSE_COLUMNS:,} columns; pass the "
+                "text or category columns that it was made from, which hardy encodes itself."
+            )
+        data = data.toarray()
     grid = _as_array(data)
     if grid.ndim != 2:
         raise InputError(
