@@ -38,7 +38,7 @@ class TableEstimator(BaseEstimator):
     def _remember(self, schema: Schema, target: Target, columns: list[str], named: bool) -> None:
         self.schema_ = schema
         self.n_features_in_ = len(columns)
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if named:
             self.feature_names_in_ = np.array(columns, dtype=object)
         self.columns_ = columns
@@ -111,7 +111,9 @@ def _checked_target(y: Any, rows: int) -> Array:
     if len(values) != rows:
         raise InputError(f"X has {count(rows, 'row')} but y has {len(values):,}; they must match.")
     cells = tables.as_series(y if given.ndim == 1 else values)
-    if gaps := cells.null_count() + (cells.is_infinite().sum() if cells.dtype.is_float() else 0):
+    if gaps := cells.null_count() + (
+        int(cells.is_infinite().sum()) if cells.dtype.is_float() else 0
+    ):
         raise InputError(
             f"{name} is missing (NaN) or infinite in {count(gaps, 'row')}; leave those rows out, "
             "or use hardy.audit or `hardy fit`, which set them aside."

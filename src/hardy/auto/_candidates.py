@@ -10,12 +10,12 @@ from typing import TypeAlias
 from hardy._features import Examples
 from hardy._trials import Predictor, Trial, in_parallel
 from hardy._types import Ints
-from hardy.linear import try_kernel, try_linear
+from hardy.linear import try_bayes, try_kernel, try_linear
 from hardy.trees import LARGE_ROWS, ROWS_A_THREAD, try_forest, try_trees
 
 Candidate: TypeAlias = Callable[[Examples, Ints], Trial | None]
 
-CANDIDATES: tuple[Candidate, ...] = (try_linear, try_kernel, try_forest)
+CANDIDATES: tuple[Candidate, ...] = (try_linear, try_kernel, try_forest, try_bayes)
 
 
 def is_large(examples: Examples) -> bool:
@@ -32,6 +32,6 @@ def try_all(examples: Examples, folds: Ints) -> list[Trial]:
     """Cross-validate the candidates. Boosted trees come first: they are the plain model too."""
     others = CANDIDATES
     if is_large(examples):  # with this many rows, the others seldom add to boosted trees
-        others = () if examples.features.terms is None else (try_linear,)
+        others = () if examples.features.terms is None else (try_linear, try_bayes)
     trials = [candidate(examples, folds) for candidate in (try_trees, *others)]
     return [trial for trial in trials if trial is not None]

@@ -135,7 +135,7 @@ def _learn_and_test(
         test = examples[split.test]
         models = {"hardy": predicted[split.test], "plain": plain.predict(test.features)}
         correction = None if judgement.correction is None else judgement.correction[split.test]
-        scores = diagnose.compare(test, *models.values(), correction)
+        scores = diagnose.compare(test, models["hardy"], models["plain"], correction)
         leading = diagnose.importance(model.predict, test.features, outcome.schema, plain.gains())
         evaluation = diagnose.Evaluation(len(test), holdout.phrase, scores, leading)
         outcome.evaluation = diagnose.add_curves(evaluation, test, target, models, correction)

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 from hardy._errors import InputError
 from hardy._types import Task
@@ -52,9 +52,8 @@ class Roles:
             if role == "ignore" and name in several["keep"]:
                 raise InputError(f"{quote(name)} is in both --ignore and --keep; choose one.")
         is_coded = single.get("target") in several["categorical"]
-        return replace(
-            self, **single, **several, task=self.task or ("classify" if is_coded else None)
-        )  # type: ignore[arg-type]
+        changes: dict[str, Any] = {**single, **several}
+        return replace(self, **changes, task=self.task or ("classify" if is_coded else None))
 
     def inputs(self, columns: Columns) -> Columns:
         """Return the columns to learn from. One with a role is among them only if it is kept."""
@@ -66,5 +65,10 @@ class Roles:
         def named(*names: str | None) -> Columns:
             return {name: columns[name] for name in names if name is not None}
 
-        singles = (named(name) for name in (self.weight, self.trusted, self.time, self.entity))
-        return Context(*singles, subgroups=named(*(self.subgroups or ())))  # type: ignore[misc]
+        return Context(
+            weight=named(self.weight),
+            trusted=named(self.trusted),
+            time=named(self.time),
+            entity=named(self.entity),
+            subgroups=named(*(self.subgroups or ())),
+        )

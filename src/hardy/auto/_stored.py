@@ -3,7 +3,7 @@
 from hardy.auto._classify import ClassBlend, Pooling
 from hardy.auto._estimators import RobustClassifier, RobustRegressor
 from hardy.auto._regress import ValueBlend
-from hardy.linear import Design, KernelRidge, LinearModel
+from hardy.linear import Design, KernelRidge, LinearModel, NaiveBayes
 from hardy.noise import Flips
 from hardy.risks import Average, ChiSquare, CVaR, GroupDRO, LossVariance, Trimmed
 from hardy.tables import CategoryEncoder, DateEncoder, NumberEncoder, Schema, Spelling, TextEncoder
@@ -11,7 +11,7 @@ from hardy.trees import BoostedClassifier, BoostedRegressor, BoostedTrees, Fores
 
 STORED_TYPES: tuple[type, ...] = (
     *(RobustClassifier, RobustRegressor, ClassBlend, ValueBlend, Pooling, Flips),
-    *(BoostedTrees, Forest, KernelRidge, LinearModel, Design),
+    *(BoostedTrees, Forest, KernelRidge, LinearModel, NaiveBayes, Design),
     *(
         BoostedClassifier,
         BoostedRegressor,

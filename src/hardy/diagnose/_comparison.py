@@ -90,7 +90,9 @@ def compare(test: Examples, hardy: Floats, plain: Floats, correction: Floats | N
             margin /= means.sum() or 1
         gap = float(means[0] - means[1])
         means = means.clip(0, 1) if metric == "accuracy" else means
-        return Score(metric, *means.tolist(), gap - margin, gap + margin, corrected)
+        return Score(
+            metric, float(means[0]), float(means[1]), gap - margin, gap + margin, corrected
+        )
 
     w = test.weights
     if test.n_classes:

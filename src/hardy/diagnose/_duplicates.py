@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from hardy._findings import Finding
+from hardy._findings import Finding, Severity
 from hardy._types import Ints
 from hardy._words import agree, count, percent, quote
 from hardy.tables import Target
@@ -38,5 +38,5 @@ def check_duplicates(copies: Ints, target: Target | None) -> Iterator[Finding]:
             f"same inputs but differ in {quote(target.name)}, so no model can get them all right; "
             "either some are mislabelled or a column that tells them apart is missing."
         )
-        severity = "warning" if n > 0.01 * rows else "info"
+        severity: Severity = "warning" if n > 0.01 * rows else "info"
         yield Finding("conflicting-duplicates", severity, message, (target.name,), n)

@@ -1,7 +1,16 @@
 """Models that are linear in the inputs, or in features made from them."""
 
+from hardy.linear._bayes import NaiveBayes, try_bayes
 from hardy.linear._design import Design
 from hardy.linear._kernel import KernelRidge, try_kernel
 from hardy.linear._penalised import LinearModel, try_linear
 
-__all__ = ["Design", "KernelRidge", "LinearModel", "try_kernel", "try_linear"]
+__all__ = [
+    "Design",
+    "KernelRidge",
+    "LinearModel",
+    "NaiveBayes",
+    "try_bayes",
+    "try_kernel",
+    "try_linear",
+]

@@ -5,6 +5,7 @@ Rahimi and Recht (2007), Random features for large-scale kernel machines.
 """
 
 from dataclasses import dataclass, replace
+from functools import reduce
 
 import numpy as np
 from scipy import linalg
@@ -70,7 +71,8 @@ def _moments(basis: KernelRidge, examples: Examples, outcomes: Floats) -> Floats
         joined *= np.sqrt(examples.weights[rows], dtype=np.float32)[:, None]
         return (joined.T @ joined)[: expanded.shape[1] + 1].astype(float)
 
-    return sum(of_chunk(slice(at, at + CHUNK_ROWS)) for at in range(0, len(examples), CHUNK_ROWS))  # type: ignore[return-value]
+    chunks = (slice(at, at + CHUNK_ROWS) for at in range(0, len(examples), CHUNK_ROWS))
+    return reduce(np.add, map(of_chunk, chunks))
 
 
 def _solve(moments: Floats, penalty: float) -> Floats:

@@ -1,18 +1,19 @@
 """Logistic and least-squares regression with an L2 penalty, on columns and free text together."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
-from scipy import optimize, sparse, special
+from scipy import sparse, special
 
 from hardy._features import Examples, Features
+from hardy._solver import minimise
 from hardy._trials import Trial, assemble, each_fold, in_parallel
 from hardy._types import Floats, Ints
 from hardy.linear._design import Design
 
 PENALTIES = tuple(4.0 ** np.arange(3, -6, -1))  # from strong to weak, for rows of unit length
-MAX_STEPS = 60
 
 
 @dataclass(frozen=True)
@@ -54,8 +55,8 @@ def _loss(scores: Floats, outcomes: Floats, weights: Floats) -> tuple[float, Flo
 
 
 def _scores(inputs: Any, coef: Floats) -> Floats:
-    coef = coef.astype(np.float32)
-    return np.ascontiguousarray((inputs @ coef[:-1] + coef[-1]).T)
+    single = coef.astype(np.float32)
+    return np.ascontiguousarray((inputs @ single[:-1] + single[-1]).T)
 
 
 def _minimise(
@@ -63,20 +64,14 @@ def _minimise(
 ) -> Floats:
     squares = inputs.multiply(inputs) if sparse.issparse(inputs) else inputs**2
     curvature = np.r_[squares.T @ weights / len(outcomes) + penalty, weights.sum() / len(outcomes)]
-    step = curvature[:, None] ** -0.5  # a diagonal preconditioner
 
-    def objective(flat: Floats) -> tuple[float, Floats]:
-        coef = flat.reshape(start.shape) * step
+    def objective(coef: Floats) -> tuple[float, Floats]:
         loss, slopes = _loss(_scores(inputs, coef), outcomes, weights)
-        slopes = slopes.astype(np.float32, copy=False).T
-        gradient = np.vstack([inputs.T @ slopes + penalty * coef[:-1], slopes.sum(axis=0)])
-        return loss + penalty / 2 * np.sum(coef[:-1] ** 2), (gradient * step).ravel()
+        by_row = slopes.astype(np.float32, copy=False).T
+        gradient = np.vstack([inputs.T @ by_row + penalty * coef[:-1], by_row.sum(axis=0)])
+        return loss + penalty / 2 * np.sum(coef[:-1] ** 2), gradient
 
-    options = {"maxiter": MAX_STEPS, "ftol": 1e-5, "maxcor": 6}
-    best = optimize.minimize(
-        objective, (start / step).ravel(), jac=True, method="L-BFGS-B", options=options
-    )
-    return best.x.reshape(start.shape) * step
+    return minimise(objective, start, curvature[:, None] ** -0.5, tolerance=1e-5)
 
 
 def try_linear(examples: Examples, folds: Ints) -> Trial:
@@ -104,20 +99,20 @@ def try_linear(examples: Examples, folds: Ints) -> Trial:
     coefs = [np.zeros((inputs.shape[1] + 1, len(outcomes)))] * len(parts)
     best, penalty = np.inf, PENALTIES[0]
 
-    def advance(i: int, weaker: float) -> tuple[Floats, float]:
+    def advance(weaker: float, i: int) -> tuple[Floats, float]:
         train, (inputs, outcomes, weights) = parts[i]
         coef = _minimise(*train, weaker, coefs[i])
         return coef, _loss(_scores(inputs, coef), outcomes, weights)[0]
 
     for weaker in PENALTIES:
-        tried, losses = zip(*in_parallel(lambda i, p=weaker: advance(i, p), range(2)), strict=True)  # type: ignore[misc]
+        tried, losses = zip(*in_parallel(partial(advance, weaker), range(2)), strict=True)
         if sum(losses) > best:
             break
         stalled = sum(losses) > 0.998 * best and weaker < 1
         coefs[:2], best, penalty = tried, sum(losses), weaker
         if stalled:
             break
-    coefs[2:] = in_parallel(lambda i: advance(i, penalty)[0], range(2, len(parts)))
+    coefs[2:] = in_parallel(lambda i: advance(penalty, i)[0], range(2, len(parts)))
     predictions = [model(c).predict(examples.features[f]) for c, f in zip(coefs, held, strict=True)]
 
     def refit(more: Examples) -> LinearModel:

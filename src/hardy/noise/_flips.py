@@ -14,11 +14,11 @@ Arrays have classes along their first axis and rows along their last.
 """
 
 from dataclasses import dataclass, field, replace
-from typing import Self
 
 import numpy as np
-from scipy import optimize, special
+from scipy import special
 
+from hardy._solver import minimise
 from hardy._types import Array, Floats, Ints, Mask
 
 MAX_PAIR_RATE = 0.47
@@ -88,7 +88,7 @@ class Flips:
         joint = self.truth(evidence.scores, evidence.place) * self.label_chances(evidence)
         return -evidence.weights * np.log(joint.sum(axis=0).clip(TINY))
 
-    def fitted(self, evidence: Evidence, *, fixed_pairs: bool = False) -> Self:
+    def fitted(self, evidence: Evidence, *, fixed_pairs: bool = False) -> "Flips":
         """Maximise the likelihood over all parameters, starting from these."""
         k = len(self.bias)
         # For each parameter: the size of a step that matters, and its bounds.
@@ -106,23 +106,14 @@ class Flips:
             at = np.repeat(list(layout), sizes) == "pair_rates"
             low[at] = high[at] = self.pair_rates
 
-        def unpack(flat: Floats) -> Self:
-            parts = np.split(flat * step, np.cumsum(sizes)[:-1])
-            return replace(self, **dict(zip(layout, parts, strict=True)))
+        def unpack(flat: Floats) -> Flips:
+            parts = np.split(flat, np.cumsum(sizes)[:-1])
+            return replace(self, **dict(zip(layout, parts, strict=True)))  # type: ignore[arg-type]
 
-        def objective(flat: Floats) -> tuple[float, Floats]:
-            loss, gradient = unpack(flat).loss_and_gradient(evidence)
-            return loss, gradient * step
-
-        best = optimize.minimize(
-            objective,
-            np.concatenate([getattr(self, name) for name in layout]) / step,
-            jac=True,
-            method="L-BFGS-B",
-            bounds=optimize.Bounds(low / step, high / step),
-            options={"maxiter": 60, "ftol": 1e-6},
+        start = np.concatenate([getattr(self, name) for name in layout])
+        return unpack(
+            minimise(lambda x: unpack(x).loss_and_gradient(evidence), start, step, (low, high))
         )
-        return unpack(best.x)
 
     def loss_and_gradient(self, evidence: Evidence) -> tuple[float, Floats]:
         """Return the negative log-likelihood, with weak priors on the bias and the gate."""

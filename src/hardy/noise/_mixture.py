@@ -11,11 +11,12 @@ has to be a second peak, or a spread that no tail explains.
 """
 
 from dataclasses import dataclass, replace
-from typing import Literal, Self, TypeAlias
+from typing import Literal, TypeAlias
 
 import numpy as np
-from scipy import optimize, special
+from scipy import special
 
+from hardy._solver import minimise
 from hardy._types import Floats
 
 Kind: TypeAlias = Literal["shift", "factor", "shuffled", "wild"]
@@ -143,7 +144,7 @@ class Mixture:
         ]
         return -float(likelihood @ targets.weights), -np.concatenate(gradient)
 
-    def fitted(self, targets: Targets) -> Self:
+    def fitted(self, targets: Targets) -> "Mixture":
         """Maximise the likelihood over all parameters, starting from these."""
         knots, scale = len(self.centre), np.exp(self.log_scale)
         # For each parameter: its start, the size of a step that matters, and its bounds.
@@ -161,24 +162,17 @@ class Mixture:
         start, step, low, high = np.array(layout).T
         step /= np.sqrt(len(targets.y))
 
-        def unpack(flat: Floats) -> Self:
-            curves, (tail,), rest = np.split(flat * step, [3 * knots, 3 * knots + 1])
+        def unpack(flat: Floats) -> Mixture:
+            curves, (tail,), rest = np.split(flat, [3 * knots, 3 * knots + 1])
+            centre, log_scale, skew = curves.reshape(3, -1)
             faults = tuple(
                 replace(fault, odds=odds, size=size)
                 for fault, odds, size in zip(self.faults, *rest.reshape(2, -1), strict=True)
             )
-            return type(self)(*curves.reshape(3, -1), tail, faults)  # type: ignore[call-arg]
+            return Mixture(centre, log_scale, skew, tail, faults)
 
-        def objective(flat: Floats) -> tuple[float, Floats]:
-            loss, gradient = unpack(flat).loss_and_gradient(targets)
-            return loss, gradient * step
-
-        bounds = optimize.Bounds(low / step, high / step)
-        options = {"maxiter": 60, "ftol": 3e-6}
         return unpack(
-            optimize.minimize(
-                objective, start / step, jac=True, method="L-BFGS-B", bounds=bounds, options=options
-            ).x
+            minimise(lambda x: unpack(x).loss_and_gradient(targets), start, step, (low, high))
         )
 
 
@@ -189,4 +183,5 @@ def _size_layout(fault: Fault, scale: float) -> tuple[float, float, float, float
     if fault.kind == "wild":
         return size, 5 * size, 1.5, np.inf
     step = 3 * scale if fault.kind == "shift" else abs(size)
-    return size, step, *sorted([size / 2.5, size * 2.5])  # type: ignore[return-value]
+    low, high = sorted([size / 2.5, size * 2.5])
+    return size, step, low, high

@@ -172,7 +172,7 @@ def _proposals(
 
     residuals = targets.y - targets.predicted
     far = residuals[np.abs(residuals) > np.quantile(np.abs(residuals), 0.6)]
-    shifts = np.quantile(far, [0.01, *np.linspace(0.1, 0.9, 9), 0.99]) if len(far) else []
+    shifts = np.quantile(far, [0.01, *np.linspace(0.1, 0.9, 9), 0.99]) if len(far) else far
     odds, present = np.log(0.1), {fault.kind for fault in start.faults}
     for faults in (
         [Fault("shift", odds, shift) for shift in shifts if shift],

@@ -58,7 +58,7 @@ def _plot(height: float) -> Callable[[Callable[Concatenate[Axes, P], None]], Cal
     return decorate
 
 
-def _tick(value: float, position: int) -> str:
+def _tick(value: float, position: float) -> str:
     return EngFormatter(sep="")(value) if abs(value) >= 10_000 else f"{value:g}"
 
 

@@ -18,7 +18,9 @@ from hardy.tables._spelling import Spelling, read_dates, read_numbers, read_seri
 
 MANY_LEVELS = 100
 MAX_LEVELS = 10_000
-MAX_TERMS = 20_000
+MAX_TERMS = 40_000
+MAX_WORD_LENGTH = 24
+TEXT_CHUNK_ROWS = 20_000
 TRUTHS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
 UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]"
 TOKEN = rf"{UNSPACED}|[\w&&[^{UNSPACED}]]+"
@@ -106,7 +108,7 @@ def as_moments(dates: pl.Series) -> pl.Series:
 
 @dataclass(frozen=True)
 class TextEncoder:
-    """TF-IDF over the words and word pairs that occur in at least two rows."""
+    """TF-IDF over the words, word pairs and four-letter pieces that occur in at least two rows."""
 
     name: str
     terms: list[str]
@@ -118,12 +120,17 @@ class TextEncoder:
 
     @classmethod
     def learn(cls, name: str, text: pl.Series) -> Self:
+        text = text.gather_every(len(text) // TEXT_CHUNK_ROWS + 1)
         counts = tally(_terms(text)["term"])
         terms = [term for term, n in counts.items() if n > 1][:MAX_TERMS]
         rows_with = np.array([counts[term] for term in terms], dtype=float)
         return cls(name, terms, 1 + np.log((1 + len(text)) / (1 + rows_with)))
 
     def encode(self, cells: pl.Series, spelling: Spelling) -> tuple[Any, pl.Series]:
+        chunks = (cells.slice(at, TEXT_CHUNK_ROWS) for at in range(0, len(cells), TEXT_CHUNK_ROWS))
+        return sparse.vstack([self._weigh(chunk) for chunk in chunks], format="csr"), cells.clear()
+
+    def _weigh(self, cells: pl.Series) -> Any:
         position = pl.col("term").cast(pl.Enum(self.terms), strict=False).to_physical()
         found = (
             _terms(cells.cast(pl.String)).with_columns(position).drop_nulls().sort("row", "term")
@@ -131,16 +138,24 @@ class TextEncoder:
         rows, terms = found["row"].to_numpy(), found["term"].to_numpy()
         weights = self.rarity[terms]
         weights /= np.sqrt(np.bincount(rows, weights**2))[rows]
-        return sparse.csr_matrix((weights, (rows, terms)), (len(cells), self.width)), cells.clear()
+        return sparse.csr_matrix((weights, (rows, terms)), (len(cells), self.width))
 
 
 def _terms(text: pl.Series) -> pl.DataFrame:
-    """List each row's distinct words and pairs of neighbouring words."""
+    """List each row's distinct terms. Pieces have no accents, and start with `#`."""
     tokens = text.str.normalize("NFKC").str.to_lowercase().str.extract_all(TOKEN)
     words = tokens.to_frame("term").with_row_index("row").explode("term").drop_nulls()
     row, term = pl.col("row"), pl.col("term")
     pairs = words.with_columns(term + " " + term.shift(-1)).filter(row == row.shift(-1))
-    return pl.concat([words, pairs]).unique()
+
+    padded = " " + term.str.normalize("NFD").str.replace_all(r"[\u0300-\u036f]", "") + " "
+    starts = pl.int_ranges(pl.col("padded").str.len_chars().clip(4, MAX_WORD_LENGTH) - 3)
+    of_word = words.select(term.unique()).with_columns(padded=padded).with_columns(start=starts)
+    of_word = of_word.explode("start").select(
+        term, piece="#" + pl.col("padded").str.slice("start", 4)
+    )
+    pieces = words.join(of_word, on="term").select(row, term="piece")
+    return pl.concat([words, pairs, pieces]).unique()
 
 
 Encoder: TypeAlias = NumberEncoder | CategoryEncoder | DateEncoder | TextEncoder

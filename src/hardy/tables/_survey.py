@@ -83,8 +83,8 @@ def _is_prose(values: pl.Series) -> bool:
     if values.dtype != pl.String:
         return False
     some = sample(values.drop_nulls())
-    words = some.str.count_matches(r"\S+").sum() + some.str.count_matches(UNSPACED).sum() / 3
-    return words >= 2.5 * len(some) and some.n_unique() > max(0.3 * len(some), 20)
+    words = some.str.count_matches(r"\S+") + some.str.count_matches(UNSPACED) / 3
+    return float(words.sum()) >= 2.5 * len(some) and some.n_unique() > max(0.3 * len(some), 20)
 
 
 def _set_aside_key(name: str, values: pl.Series, survey: Survey) -> bool:

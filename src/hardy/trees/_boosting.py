@@ -113,11 +113,11 @@ def try_trees(examples: Examples, folds: Ints, most: int = MAX_ROUNDS, **changes
     rounds = int(np.argmin(total)) + 1
 
     def predict(pair: tuple[lightgbm.Booster, Mask]) -> Floats:
-        inputs = examples.features[pair[1]].stacked()
-        raw = pair[0].predict(
-            inputs, num_iteration=rounds, raw_score=True, num_threads=params["num_threads"]
-        )
-        return from_raw(np.asarray(raw), examples.n_classes, *target_units(examples))
+        booster, rows = pair[0], np.flatnonzero(pair[1])
+        options = {"num_iteration": rounds, "num_threads": params["num_threads"], "raw_score": True}
+        chunks = np.array_split(rows, len(rows) // LARGE_ROWS + 1)
+        raw = [booster.predict(examples.features[chunk].stacked(), **options) for chunk in chunks]
+        return from_raw(np.concatenate(raw), examples.n_classes, *target_units(examples))
 
     held_out = assemble(folds, in_parallel(predict, zip(boosters, held, strict=True)))
     trained_on = len(examples) * (1 - 1 / len(held))

@@ -85,7 +85,7 @@ def fit_under_risk(
         return "risk", float(losses @ np.asarray(watch.last)), False
 
     risks: list[float] = []
-    while len(risks) < min(MAX_ROUNDS, np.argmin(risks or [0]) + 2 * PATIENCE):
+    while len(risks) < min(MAX_ROUNDS, int(np.argmin(risks or [0])) + 2 * PATIENCE):
         booster.update(fobj=descend)
         risks.append(booster.eval_valid(held_out_risk)[-1][2])
 
