@@ -45,7 +45,7 @@ def test_every_changed_cell_and_dropped_row_is_reported(loans):
     report = hardy.audit(messy.with_columns(site=pl.lit("x")), target="repaid")
     assert {(f.kind, *f.columns, f.rows) for f in report.findings} >= {
         ("unreadable-cells", "income", 1),
-        ("missing-markers", "income", 1),
+        ("missing-markers", "income", 0),
         ("missing-target", "repaid", 1),
         ("spellings", "region", 1),
         ("spellings", "repaid", 1),

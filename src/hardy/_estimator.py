@@ -31,7 +31,7 @@ class TableEstimator(BaseEstimator):
             check_classification_targets(values)
             return table, Target.of_labels(name, values)
         try:
-            return table, Target(name, values.astype(float))
+            return table, Target(name, tables.as_floats(values))
         except (TypeError, ValueError):
             raise InputError(f"{quote(name)} is not numeric; use a classifier.") from None
 

@@ -79,7 +79,7 @@ def main(
 
 @app.command()
 def demo(output: Folder = Path("hardy-demo"), seed: Seed = 0) -> None:
-    """Damage the labels of a census table, and show what hardy makes of it."""
+    """Run the main job on census data with damaged labels."""
     with _working():
         from hardy import jobs
 

@@ -47,6 +47,7 @@ def investigate(
     if problem.target is not None and outcome.judgement is not None:
         suspicion[rows] = outcome.judgement.suspicion
         suspects = _suspects(table, rows, problem.target, outcome)
+    inputs = set(outcome.schema.names)
     report = Report(
         rows=len(table),
         columns=list(table.columns),
@@ -54,7 +55,7 @@ def investigate(
         source=table.source,
         target=problem.target.name if problem.target is not None else None,
         task=problem.target.task if problem.target is not None else None,
-        inputs=[name for name in table.columns if name in set(outcome.schema.names)],
+        inputs=[name for name in table.columns if name in inputs],
         suspects=suspects,
         evaluation=outcome.evaluation,
         subgroups=outcome.subgroups,

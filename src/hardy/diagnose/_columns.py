@@ -8,7 +8,7 @@ import numpy as np
 from hardy._findings import Finding, Histogram
 from hardy._types import Floats, Ints, Mask
 from hardy._words import agree, count, names, number, percent, quote
-from hardy.tables import Columns, Target
+from hardy.tables import Columns, Target, as_floats
 
 MIN_DISTINCT = 10
 BINS = 30
@@ -18,7 +18,7 @@ SENTINEL = re.compile(r"0|-1|-?(9+|9{2,}[78]|8{3,}|7{3,})(\.9+)?|-10{2,}")
 def check_columns(columns: Columns) -> Iterator[Finding]:
     for name, cells in columns.items():
         if cells.dtype.is_numeric():
-            values = cells.to_numpy().astype(float)
+            values = as_floats(cells)
             yield from _check_numbers(name, values[np.isfinite(values)], len(cells), False)
     gappy = {name: c.null_count() for name, c in columns.items() if c.null_count() > len(c) / 2}
     if gappy:

@@ -28,8 +28,9 @@ class KernelRidge:
     projection: Array  # (design columns, waves)
     phase: Array
     spread: float
-    coef: Floats
+    coef: Array
     intercept: Floats
+    scale: float = 1.0  # of the target, which single precision may not hold
 
     def expand(self, features: Features) -> Array:
         inputs = self.design(features)
@@ -40,10 +41,8 @@ class KernelRidge:
 
     def predict(self, features: Features) -> Floats:
         chunks = [features[at : at + CHUNK_ROWS] for at in range(0, len(features), CHUNK_ROWS)]
-        return (
-            np.concatenate(in_parallel(lambda c: self.expand(c) @ self.coef, chunks))
-            + self.intercept
-        )
+        scores = np.concatenate(in_parallel(lambda chunk: self.expand(chunk) @ self.coef, chunks))
+        return self.scale * scores.astype(float) + self.intercept
 
 
 def _draw(features: Features) -> KernelRidge:
@@ -95,10 +94,9 @@ def try_kernel(examples: Examples, folds: Ints) -> Trial | None:
         return _moments(basis, some, outcomes.astype(np.float32))
 
     def model(solution: Floats) -> KernelRidge:
-        solution = scale * (solution if examples.n_classes else solution[:, 0])
-        return replace(
-            basis, coef=solution[:-1].astype(np.float32), intercept=solution[-1] + centre
-        )
+        solution = solution if examples.n_classes else solution[:, 0]
+        coef, intercept = solution[:-1].astype(np.float32), scale * solution[-1] + centre
+        return replace(basis, coef=coef, intercept=intercept, scale=scale)
 
     parts = in_parallel(lambda fold: moments_of(examples[fold]), held)
     total = np.sum(parts, axis=0)

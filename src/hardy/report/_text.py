@@ -17,13 +17,13 @@ TITLES = {
     "duplicates": "Repeated rows",
     "fill-value": "Fill value",
     "id-column": "ID column",
-    "layout": "File layout",
     "leak": "The target is given away",
     "missing-markers": "Markers read as missing",
     "missing-target": "Rows without a target",
     "missing-values": "Mostly missing",
     "rare-class": "Classes too small to judge",
     "short-rows": "Rows with too few cells",
+    "skipped-lines": "Lines that are not data",
     "spellings": "One value, several spellings",
     "split": "How rows were held out",
     "suspect-labels": "Suspect labels",
@@ -33,6 +33,8 @@ TITLES = {
 
 
 def title(finding: Finding) -> str:
+    if finding.kind.startswith("suspect") and finding.severity == "info":
+        return "A few targets to check" if finding.rows else "No sign of damaged targets"
     return TITLES.get(finding.kind, finding.kind.replace("-", " ").capitalize())
 
 

@@ -14,6 +14,7 @@ from scipy import sparse
 from hardy._types import Floats
 from hardy.tables._categories import as_words, loose, tally
 from hardy.tables._cells import MARKERS, NUMBER_MARKERS, trim, without
+from hardy.tables._frames import as_floats
 from hardy.tables._spelling import Spelling, read_dates, read_numbers, read_serial_dates
 
 MANY_LEVELS = 100
@@ -43,8 +44,7 @@ class NumberEncoder:
                     text.str.to_lowercase().replace_strict(TRUTHS, default=None)
                 )
                 unread = text.filter(numbers.is_null()).drop_nulls()
-        values = numbers.cast(pl.Float64).to_numpy()
-        return np.where(np.isinf(values), np.nan, values)[:, None], unread
+        return as_floats(numbers)[:, None], unread
 
 
 @dataclass(frozen=True)

@@ -11,8 +11,10 @@ import polars as pl
 
 from hardy._errors import InputError
 from hardy._findings import Finding
+from hardy._types import Array, Floats
 from hardy._words import names, quote
 
+LARGEST = 1e60
 MAX_SPARSE_COLUMNS = 2000
 
 # The series themselves are nameless, because polars takes a name such as "^x$" for a pattern.
@@ -61,15 +63,25 @@ def as_series(values: Any) -> pl.Series:
     dtype = series.dtype
     if dtype.is_float():
         return series.fill_nan(None)
+    if dtype in (pl.Decimal, pl.Int128, pl.UInt128):
+        return series.cast(pl.Float64)
     if dtype.is_integer() or dtype in (pl.String, pl.Boolean, pl.Date, pl.Datetime):
         return series
-    if dtype == pl.Decimal:
-        return series.cast(pl.Float64)
     if dtype == pl.Duration:
         return series.dt.total_microseconds() / 1e6
     if dtype in (pl.Categorical, pl.Enum, pl.Null, pl.Time):
         return series.cast(pl.String)
     return _as_text(series.to_list())
+
+
+def as_floats(values: pl.Series | Array) -> Floats:
+    """Return numbers with NaN for gaps and infinities, bounded so that squares cannot overflow."""
+    floats = (
+        values.cast(pl.Float64).to_numpy()
+        if isinstance(values, pl.Series)
+        else values.astype(float)
+    )
+    return np.where(np.isinf(floats), np.nan, floats.clip(-LARGEST, LARGEST))
 
 
 def _is_pandas(data: Any, *kinds: str) -> bool:
@@ -85,14 +97,14 @@ def _from_pandas(column: Any) -> Any:
     return np.where(column.isna(), None, column.to_numpy(object))
 
 
-def _as_array(values: Any) -> np.ndarray[Any, Any]:
+def _as_array(values: Any) -> Array:
     """Convert to an array without letting NumPy turn the numbers among words into text."""
     array = np.asarray(values)
     is_list = isinstance(values, list | tuple)
     return np.asarray(values, dtype=object) if is_list and array.dtype.kind == "U" else array
 
 
-def _from_numpy(array: np.ndarray[Any, Any]) -> pl.Series:
+def _from_numpy(array: Array) -> pl.Series:
     if array.ndim != 1:
         raise InputError(f"Expected one value for each row, but got the shape {array.shape}.")
     if array.dtype.kind == "c":
@@ -113,7 +125,7 @@ def _as_text(cells: list[Any]) -> pl.Series:
     return pl.Series([None if cell is None else str(cell) for cell in cells], dtype=pl.String)
 
 
-def _as_grid(data: Any) -> np.ndarray[Any, Any]:
+def _as_grid(data: Any) -> Array:
     if hasattr(data, "tocsr"):
         if data.shape[-1] > MAX_SPARSE_COLUMNS:
             raise InputError(
@@ -151,7 +163,7 @@ def name_columns(labels: Iterable[object], notes: list[Finding]) -> list[str]:
     )
     if renamed:
         message = f"Some column names are repeated, so the later ones are called {names(renamed)}."
-        notes.append(Finding("layout", "info", message, renamed))
+        notes.append(Finding("repeated-names", "info", message, renamed))
     return list(taken)
 
 

@@ -44,7 +44,7 @@ def split_header(
                 "No header was found, so the columns are called column_1, column_2 and so on; "
                 "--header-row names the line that holds one."
             )
-            notes.append(Finding("layout", "info", message))
+            notes.append(Finding("no-header", "info", message))
     else:
         header, start = head[at][1], at + 1
         _note_skipped(head[:at], "above the header", notes)
@@ -194,7 +194,7 @@ def _note_skipped(rows: list[Row], where: str, notes: list[Finding]) -> None:
             f"{count(len(rows), 'line')} {where} {agree(len(rows), 'was', 'were')} not read as "
             f"data ({_lines([line for line, _ in rows])}: {text})."
         )
-        notes.append(Finding("layout", "info", message, rows=len(rows)))
+        notes.append(Finding("skipped-lines", "info", message, rows=len(rows)))
 
 
 def _lines(lines: list[int]) -> str:

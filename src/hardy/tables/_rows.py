@@ -107,7 +107,7 @@ def sheet_rows(path: Path, sheet: str | None, notes: list[Finding]) -> Iterator[
         raise InputError(f"Sheets {names(rivals)} each hold a table; choose one with --sheet.")
     if sum(s.height > 0 for s in sheets.values()) > 1:
         message = f"Sheet {quote(chosen)} was read, being the largest; --sheet picks another."
-        notes.append(Finding("layout", "info", message))
+        notes.append(Finding("sheet", "info", message))
     for line, values in enumerate(sheets[chosen].to_python(skip_empty_area=False), start=1):
         yield line, [_cell_text(value) for value in values]
 

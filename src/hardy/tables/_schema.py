@@ -48,7 +48,7 @@ class Schema:
 
     def select(self, columns: Columns) -> Columns:
         """Find the input columns by name, and return them under the names they had at fit."""
-        others = [name for name in columns if name not in set(self.names)]
+        others = columns.keys() - self.names
         found = {n: n if n in columns else match_column(n, others) for n in self.names}
         if missing := [name for name, match in found.items() if match is None]:
             raise InputError(

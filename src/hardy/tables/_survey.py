@@ -128,7 +128,7 @@ def note_readings(readings: dict[str, Reading], notes: list[Finding]) -> None:
             f"{names(markers)} {agree(len(markers), 'was', 'were')} read as missing in "
             f"{count(cells, 'cell')} of {names(marked)}."
         )
-        notes.append(Finding("missing-markers", "info", message, tuple(marked), cells))
+        notes.append(Finding("missing-markers", "info", message, tuple(marked)))
     if units := {name: r.unit for name, r in readings.items() if r.unit}:
         message = (
             f"{names(units)} {agree(len(units), 'was', 'were')} read as numbers, without the "

@@ -12,6 +12,7 @@ from hardy._types import Array, Mask, Task
 from hardy._words import count, quote
 from hardy.tables._categories import merge_spellings
 from hardy.tables._cells import interpret, read_words
+from hardy.tables._frames import as_floats
 from hardy.tables._spelling import Spelling
 from hardy.tables._survey import note_readings
 
@@ -75,7 +76,7 @@ def read_target(
                 "numbers; use --task classify, or choose another --target."
             )
         note_readings({name: reading}, notes)
-        numbers = reading.values.cast(pl.Float64).to_numpy()
+        numbers = as_floats(reading.values)
         present = np.isfinite(numbers)
         if len(np.unique(numbers[present])) < 2:
             raise InputError(f"{quote(name)} is the same in every row; choose another --target.")

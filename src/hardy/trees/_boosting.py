@@ -15,6 +15,7 @@ LARGE_ROWS = 100_000  # from here on, fewer and bigger trees take bigger steps
 MAX_ROUNDS, MAX_LARGE_ROUNDS = 1500, 200
 PATIENCE = 20
 MIN_GAIN = 1e-3  # the relative fall in held-out loss that is worth `PATIENCE` more rounds
+NEGLIGIBLE = 2e-5  # of the first loss; on separable classes the loss would fall for ever
 ROWS_A_THREAD = 15_000
 
 
@@ -59,12 +60,15 @@ def target_units(examples: Examples) -> tuple[float, float]:
 
 def settings(examples: Examples, **changes: Any) -> dict[str, Any]:
     k, rows = examples.n_classes, len(examples)
+    is_wide = examples.features.values.shape[1] > max(rows / 2, 200)
     return {
         "objective": "multiclass" if k > 2 else "binary" if k else "l2",
         "num_class": k if k > 2 else 1,
         "learning_rate": 0.2 if k > 5 or rows > LARGE_ROWS else 0.1,
         "num_leaves": 63 if rows > LARGE_ROWS else 31,
         "lambda_l2": 1.0,
+        "max_bin": 31 if is_wide else 255,
+        "feature_fraction": 0.3 if is_wide else 1.0,
         "min_gain_to_split": 0.005 if k > 2 else 0.0,  # or a class that is learned keeps growing
         "max_delta_step": 3.0 if k else 0.0,  # a rare class otherwise takes enormous first steps
         "min_data_in_leaf": int(np.clip(rows // 40, 2, 20)),
@@ -140,7 +144,7 @@ def _boost(
     while len(losses) < min(most, best_at + PATIENCE):
         booster.update()
         losses.append(booster.eval_valid()[0][2])
-        if losses[-1] < best * (1 - MIN_GAIN):
+        if losses[-1] < best * (1 - MIN_GAIN) - NEGLIGIBLE * losses[0]:
             best, best_at = losses[-1], len(losses)
     return booster, losses
 

@@ -96,7 +96,7 @@ def _grow(examples: Examples, bounds: Floats, trees: int, jobs: int) -> Any:
 
 
 def try_forest(examples: Examples, folds: Ints) -> Trial | None:
-    if not examples.features.values.shape[1]:
+    if not examples.features.values.shape[1] or len(examples) < 4 * examples.n_classes:
         return None
     bounds = examples.features.usual_range()
 
