@@ -39,9 +39,7 @@ def test_flip_likelihood_and_gradient(flips, evidence):
 
     def loss(flat):
         model = replace(flips, **dict(zip(names, np.split(flat, [2, 5, 6, 8]), strict=True)))
-        return (
-            model.losses(evidence).sum() + model.bias @ model.bias / 2 + model.gate @ model.gate / 8
-        )
+        return model.losses(evidence).sum() + model.prior_loss
 
     at = np.concatenate([getattr(flips, name) for name in names])
     value, gradient = flips.loss_and_gradient(evidence)

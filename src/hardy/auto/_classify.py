@@ -124,7 +124,7 @@ def _blend(trials: list[Trial], examples: Examples) -> tuple[ClassLesson, float]
         unmixed = replace(pooling, flips=anchor_pairs(flips, evidence), unmixes=True)
         through = unmixed.evidence(some, opinions)
         refitted = replace(unmixed.flips, blend=flips.blend / flips.blend.sum()).fitted(
-            through, fixed_pairs=True
+            through, fixed_rates=True
         )
         if refitted.losses(through).sum() < flips.losses(evidence).sum() + ANCHOR_ALLOWANCE:
             pooling = replace(unmixed, flips=refitted)
@@ -134,7 +134,7 @@ def _blend(trials: list[Trial], examples: Examples) -> tuple[ClassLesson, float]
     flips = replace(pooling.flips, blend=pooling.flips.blend[kept])
     pooling = replace(pooling, resolutions=resolutions[kept], flips=flips)
     evidence = pooling.evidence(some, opinions[:, kept])
-    pooling = replace(pooling, flips=flips.fitted(evidence, fixed_pairs=True))
+    pooling = replace(pooling, flips=flips.fitted(evidence, fixed_rates=True))
 
     members = [trials[i] for i in kept]
     held_out = _opinions([trial.held_out for trial in members])

@@ -23,6 +23,7 @@ from hardy._types import Array, Floats, Ints, Mask
 
 MAX_PAIR_RATE = 0.47
 MAX_REDRAW = 0.85
+BLEND_PRIOR, BLEND_MODE = 0.7, 0.35  # the strength and peak of a gamma prior on each weight
 TINY = 1e-7
 
 
@@ -52,6 +53,12 @@ class Flips:
         matrix = np.zeros((len(self.bias),) * 2)
         matrix[tuple(self.pairs)] = self.pair_rates
         return matrix + np.diag(1 - matrix.sum(axis=1))
+
+    @property
+    def prior_loss(self) -> float:
+        """Keep the bias and the gate small, and every model in the blend until data rule it out."""
+        spread = self.bias @ self.bias / 2 + self.gate @ self.gate / 8
+        return float(spread + BLEND_PRIOR * np.sum(self.blend / BLEND_MODE - np.log(self.blend)))
 
     def unmix(self, chances: Floats) -> Floats:
         """Turn rows of chances of given labels into chances of true classes, undoing the pairs."""
@@ -88,12 +95,12 @@ class Flips:
         joint = self.truth(evidence.scores, evidence.place) * self.label_chances(evidence)
         return -evidence.weights * np.log(joint.sum(axis=0).clip(TINY))
 
-    def fitted(self, evidence: Evidence, *, fixed_pairs: bool = False) -> "Flips":
+    def fitted(self, evidence: Evidence, *, fixed_rates: bool = False) -> "Flips":
         """Maximise the likelihood over all parameters, starting from these."""
         k = len(self.bias)
         # For each parameter: the size of a step that matters, and its bounds.
         layout = {
-            "blend": (1, 0, 30),
+            "blend": (1, 1e-3, 30),
             "bias": (k**0.5, -30, 30),
             "redraw": (0.3, 0, MAX_REDRAW),
             "pair_rates": (0.2 * k**0.5, 0, MAX_PAIR_RATE),
@@ -102,9 +109,9 @@ class Flips:
         sizes = [len(getattr(self, name)) for name in layout]
         step, low, high = np.repeat(list(layout.values()), sizes, axis=0).T
         step /= np.sqrt(len(evidence.y))
-        if fixed_pairs:
-            at = np.repeat(list(layout), sizes) == "pair_rates"
-            low[at] = high[at] = self.pair_rates
+        if fixed_rates:
+            at = np.isin(np.repeat(list(layout), sizes), ["redraw", "pair_rates"])
+            low[at] = high[at] = np.r_[self.redraw, self.pair_rates]
 
         def unpack(flat: Floats) -> Flips:
             parts = np.split(flat, np.cumsum(sizes)[:-1])
@@ -116,7 +123,7 @@ class Flips:
         )
 
     def loss_and_gradient(self, evidence: Evidence) -> tuple[float, Floats]:
-        """Return the negative log-likelihood, with weak priors on the bias and the gate."""
+        """Return the negative log-likelihood, plus `prior_loss`."""
         scores, y, k = evidence.scores, evidence.y, len(self.bias)
         weights = evidence.weights.astype(scores.dtype)
         inside = self.inside(evidence.place)
@@ -141,7 +148,8 @@ class Flips:
             for true, given in self.pairs.T
         ]
         gradient = [
-            scores.reshape(len(scores), -1) @ by_logit.ravel(),
+            scores.reshape(len(scores), -1) @ by_logit.ravel()
+            + BLEND_PRIOR * (1 / BLEND_MODE - 1 / self.blend),
             by_logit.sum(axis=1) + self.bias,
             np.full(len(self.redraw), by_redraw @ inside),
             by_pair,
@@ -150,5 +158,6 @@ class Flips:
             gradient.append(
                 evidence.place @ (by_redraw * (1 - kept) * (1 - inside)) + self.gate / 4
             )
-        prior = self.bias @ self.bias / 2 + self.gate @ self.gate / 8
-        return float(prior - np.log(chance).astype(float) @ weights), np.concatenate(gradient)
+        return float(self.prior_loss - np.log(chance).astype(float) @ weights), np.concatenate(
+            gradient
+        )

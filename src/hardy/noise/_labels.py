@@ -21,6 +21,7 @@ ROWS_AT_FULL_COST = 10_000  # beyond this, any small misfit is significant, so t
 MIN_RATE = 0.07  # ordinary outcomes have floors below this
 MIN_CLEAR_SHARE = 0.17
 MIN_CLASS_ROWS = 10
+RARE_SHARE = 0.2
 SWAP_RATE = 0.1
 MIN_REGION = 0.3
 BACKGROUND_RATE = (0.002, 0.02)  # assumed for ranking rows when no damage is evident
@@ -62,11 +63,33 @@ def infer_flips(evidence: Evidence) -> Flips:
     regional = regional.fitted(evidence)
     lead, inside = merit(regional) - merit(best), regional.inside(evidence.place)
     if lead <= 0:
-        return best
+        return (
+            _hedged(uniform, best, evidence)
+            if k == 2 and best is not sound and uniform.redraw[0] / 2 >= MIN_RATE
+            else best
+        )
     is_plain = inside.mean() >= MIN_REGION or lead > 0.05 * inside.sum()
     if is_plain and lead > 2 * price * np.sqrt(len(regional.gate)):
         return regional
     return max((flips for flips in options if not len(flips.pair_rates)), key=merit)
+
+
+def _hedged(uniform: Flips, best: Flips, evidence: Evidence) -> Flips:
+    """Split the difference where two classes cannot tell uniform damage from one-sided.
+
+    Where one class is rare, only the other's floor can be seen, and both kinds explain it.
+    """
+    shares = uniform.truth(evidence.scores, evidence.place).mean(axis=1)
+    common, loss = int(shares.argmax()), uniform.losses(evidence).sum()
+    one_sided = _with_pairs(
+        replace(uniform, redraw=np.empty(0)), np.array([[common], [1 - common]]), evidence
+    )
+    rivals = (flips.losses(evidence).sum() for flips in (one_sided, best))
+    if shares.min() > RARE_SHARE or any(abs(rival - loss) > PAIR_COST + 1 for rival in rivals):
+        return best
+    redraw = uniform.redraw / 2
+    halfway = replace(one_sided, redraw=redraw, pair_rates=redraw / 2 / (1 - redraw))
+    return halfway.fitted(evidence, fixed_rates=True)
 
 
 def _show_a_floor(flips: Flips, evidence: Evidence, is_strong: bool) -> Mask:
@@ -76,7 +99,11 @@ def _show_a_floor(flips: Flips, evidence: Evidence, is_strong: bool) -> Mask:
     is_clear = _clear_shares(flips, evidence)[flips.pairs[0]] >= least_clear
     if is_binary:  # at the bound, nearly every doubtful row would change class
         return is_clear & (flips.pair_rates < MAX_PAIR_RATE - 0.005)
-    return is_clear & (_anchored_rates(flips, evidence) >= 0.6 * flips.pair_rates)
+    confusions = np.zeros(flips.transitions.shape)
+    np.add.at(confusions, (flips.logits(evidence.scores).argmax(axis=0), evidence.y), 1)
+    are_alike = 5 * confusions.T[tuple(flips.pairs)] > confusions[tuple(flips.pairs)]
+    fades = _anchored_rates(flips, evidence) < 0.6 * flips.pair_rates
+    return is_clear & ~(are_alike & fades)
 
 
 def _gate_guess(sound: Flips, evidence: Evidence) -> Floats:
