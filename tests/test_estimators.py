@@ -21,7 +21,8 @@ from hardy.risks import Trimmed
 from hardy.trees import BoostedClassifier, BoostedRegressor
 
 EXCEPTIONS = {
-    "check_sample_weight_equivalence_on_dense_data": "copies of a row change the held-out split",
+    f"check_sample_weight_equivalence_on_{kind}_data": "copies of a row change the held-out split"
+    for kind in ("dense", "sparse")
 }
 
 

@@ -117,14 +117,10 @@ def test_subgroups(rng, found):
 
 
 def test_a_repeated_id_is_noticed_so_that_memory_earns_nothing(rng, found):
-    patient = np.repeat(np.arange(150), 4)
-    x, y = rng.normal(size=(150, 2))[patient], rng.integers(0, 2, 150)[patient]
-    table = {
-        "patient_index": patient,
-        "a": x[:, 0] + rng.normal(0, 1e-3, 600),
-        "b": x[:, 1],
-        "y": y,
-    }
+    patient = np.repeat(np.arange(400), 5)
+    x, y = rng.normal(size=(400, 2))[patient], rng.integers(0, 2, 400)[patient]
+    a = x[:, 0] + rng.normal(0, 1e-3, len(y))
+    table = {"patient_index": patient, "a": a, "b": x[:, 1], "y": y}
     honest, fooled = (hardy.audit(table, "y", ignore=i) for i in (None, "patient_index"))
     assert found(honest, "split")[0].columns == ("patient_index",)
     assert honest.evaluation.scores[0].hardy < 0.7 < 0.85 < fooled.evaluation.scores[0].hardy

@@ -2,11 +2,14 @@
 
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from functools import cache
 from typing import Protocol, TypeVar
 
 import numpy as np
 from joblib import cpu_count
+from threadpoolctl import ThreadpoolController
 
 from hardy._features import Examples, Features
 from hardy._types import Floats, Ints, Mask
@@ -33,7 +36,17 @@ def each_fold(folds: Ints) -> list[Mask]:
 
 
 def cores() -> int:
-    return cpu_count(only_physical_cores=False)
+    return cpu_count()
+
+
+def single_threaded_blas() -> AbstractContextManager[object]:
+    """Folds run side by side, and BLAS threads would only fight them for the cores."""
+    return _thread_pools().limit(limits=1, user_api="blas")
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    return ThreadpoolController()
 
 
 def in_parallel(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:

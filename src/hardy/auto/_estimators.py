@@ -10,8 +10,9 @@ from hardy import tables
 from hardy._errors import InputError
 from hardy._estimator import TableEstimator, as_generator, row_argument
 from hardy._features import Features
+from hardy._trials import single_threaded_blas
 from hardy._types import Array, Floats
-from hardy.auto._examine import Problem, single_threaded_blas
+from hardy.auto._examine import Problem
 from hardy.auto._reporting import Result, investigate
 from hardy.tables import Columns, Context, Names, Target
 

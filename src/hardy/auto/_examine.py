@@ -2,15 +2,14 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
 from hardy import diagnose, tables
 from hardy._features import Examples
 from hardy._findings import Finding
 from hardy._progress import announce
+from hardy._trials import single_threaded_blas
 from hardy._types import Array, Floats, Ints
 from hardy._words import count, join, percent
 from hardy.auto._candidates import is_large
@@ -21,13 +20,6 @@ from hardy.auto._regress import learn_values
 from hardy.noise import Judgement
 from hardy.tables import Columns, Context, Schema, Spelling, Survey, Target
 from hardy.trees import BoostedTrees
-
-_THREAD_POOLS = ThreadpoolController()
-
-
-def single_threaded_blas() -> Any:
-    """hardy runs folds side by side; BLAS threads would only fight them for the cores."""
-    return _THREAD_POOLS.limit(limits=1, user_api="blas")
 
 
 @dataclass(frozen=True)

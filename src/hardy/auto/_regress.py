@@ -119,7 +119,8 @@ def _diagnose(examples: Examples, folds: Ints, predicted: Floats) -> Diagnosis:
     if not noise.damage:
         return Diagnosis(noise)
     flagged = noise.judge(examples.y, predicted, examples.trusted).suspicion > 0.5
-    foretold = try_trees(replace(examples, y=flagged.astype(int), n_classes=2), folds, most=60)
+    flags = replace(examples, y=flagged.astype(int), n_classes=2)
+    foretold = try_trees(flags, folds, most=60)
     chance = foretold.held_out[:, 1]
 
     # A zero that is much rarer in some rows than in others is an outcome: no claim, no sale.
@@ -134,9 +135,8 @@ def _diagnose(examples: Examples, folds: Ints, predicted: Floats) -> Diagnosis:
     if not true_zero and not has_minority:
         return Diagnosis(noise)
     rest = ~differs if has_minority else np.ones_like(differs)
-    others = examples[rest]
-    noise = infer_value_noise(others.y, predicted[rest], weights[rest], others.trusted, true_zero)
-    flags = replace(examples, y=flagged.astype(int), n_classes=2)
+    y, trusted = examples.y[rest], examples.trusted[rest]
+    noise = infer_value_noise(y, predicted[rest], weights[rest], trusted, true_zero)
     return Diagnosis(noise, foretold.refit(flags) if has_minority else None)
 
 

@@ -10,6 +10,7 @@ MAX_CONSTANTS = 4
 MIN_ROWS = 5
 MAX_RATE = 0.45
 TRUE_SPIKE = 0.03  # the share of rows from which a true spike would distort the law of the rest
+HEAP = 0.02  # the share of rows that an ordinary round number may well have
 FAR = 2.0  # standard deviations
 MIN_FAR_SHARE = 0.3
 
@@ -48,7 +49,8 @@ def find_constants(y: Floats, predicted: Floats, trusted: Mask) -> list[Constant
         farthest = has_it[np.argsort(-np.abs(predicted - value))[: len(y) // 3]]
         expected = share * len(farthest)
         is_flat = farthest.sum() >= 0.7 * expected - np.sqrt(expected)
-        if is_flat and 0.7 * share <= rate <= MAX_RATE and not is_verified:
+        is_heap = share < HEAP and 0.05 < np.mean(y < value) < 0.95  # people round their answers
+        if is_flat and not is_heap and 0.7 * share <= rate <= MAX_RATE and not is_verified:
             near = has_it[~is_far].mean() if not is_far.all() else 0.0
             near_suspicion = 1.0 if near < 1.3 * rate else rate / near
             constants.append(Constant(value, float(rate), float(reach), float(near_suspicion)))

@@ -102,7 +102,7 @@ def _show_a_floor(flips: Flips, evidence: Evidence, is_strong: bool) -> Mask:
     confusions = np.zeros(flips.transitions.shape)
     np.add.at(confusions, (flips.logits(evidence.scores).argmax(axis=0), evidence.y), 1)
     are_alike = 5 * confusions.T[tuple(flips.pairs)] > confusions[tuple(flips.pairs)]
-    fades = _anchored_rates(flips, evidence) < 0.6 * flips.pair_rates
+    fades = _anchored_rates(flips, evidence, caution=2) < 0.75 * flips.pair_rates
     return is_clear & ~(are_alike & fades)
 
 
@@ -166,7 +166,7 @@ def anchor_pairs(flips: Flips, evidence: Evidence) -> Flips:
     return replace(flips, pair_rates=rates)
 
 
-def _anchored_rates(flips: Flips, evidence: Evidence) -> Floats:
+def _anchored_rates(flips: Flips, evidence: Evidence, caution: float = 1) -> Floats:
     """Read each pair's rate off as many of the clearest rows as give the best confidence bound."""
     logits, k = flips.logits(evidence.scores), len(flips.bias)
     rates = []
@@ -176,7 +176,7 @@ def _anchored_rates(flips: Flips, evidence: Evidence) -> Floats:
         labels = evidence.y[ranked[~evidence.trusted[ranked] | evidence.trusted.all()]]
         rows = np.arange(1, len(labels) + 1)
         kept = np.cumsum(labels == true) / rows
-        best = np.argmax(kept - 1 / np.sqrt(rows))
+        best = np.argmax(kept - caution / np.sqrt(rows))
         redraw = flips.redraw.sum()
         rates.append((np.mean(labels[: best + 1] == given) - redraw / k) / (1 - redraw))
     return np.array(rates)
