@@ -31,6 +31,13 @@ def test_a_new_process_predicts_identically(tmp_path, loans, model, target, meth
     assert repr(hardy.load(tmp_path / "m.hardy")) == repr(model)
 
 
+def test_the_command_line_takes_any_saved_model(tmp_path, fitted, loans, run):
+    model = BoostedRegressor().fit(loans.select("region", "age"), loans["income"])
+    hardy.save(model, tmp_path / "m.hardy")
+    run("predict", tmp_path / "m.hardy", fitted / "loans.csv", "-o", tmp_path / "p.csv")
+    assert_array_equal(hardy.read_table(tmp_path / "p.csv")["prediction"], model.predict(loans))
+
+
 def test_the_file_holds_no_pickle_and_no_rows(fitted):
     with zipfile.ZipFile(fitted / "model.hardy") as archive:
         for name in archive.namelist():

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from sklearn.base import BaseEstimator, is_classifier
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier
 from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d
@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d
 from hardy import tables
 from hardy._errors import InputError
 from hardy._features import Features
-from hardy._types import Array
+from hardy._types import Array, Floats
 from hardy._words import count, quote
 from hardy.tables import Columns, Schema, Table, Target
 
@@ -69,10 +69,41 @@ class TableEstimator(BaseEstimator):
             warnings.warn(message, stacklevel=3)
         return features
 
+    def _predict(self, features: Features) -> Floats:
+        raise NotImplementedError
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.sparse = True
         return tags
+
+
+class TableClassifier(ClassifierMixin, TableEstimator):
+    def predict_proba(self, X: Any) -> Floats:
+        """Return each row's chance of each class, in the order of `classes_`."""
+        return self._predict(self.encode(X))
+
+    def predict(self, X: Any) -> Array:
+        """Return each row's likeliest class."""
+        likeliest = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[likeliest]
+
+    def predict_columns(self, features: Features) -> Columns:
+        """Return the columns that `hardy predict` writes for encoded rows."""
+        chances = self._predict(features)
+        columns = {"prediction": tables.as_series(self.classes_).gather(chances.argmax(axis=1))}
+        labelled = zip(self.classes_, chances.T, strict=True)
+        return columns | {f"probability_{label}": pl.Series(p) for label, p in labelled}
+
+
+class TableRegressor(RegressorMixin, TableEstimator):
+    def predict(self, X: Any) -> Floats:
+        """Return each row's expected target."""
+        return self._predict(self.encode(X))
+
+    def predict_columns(self, features: Features) -> Columns:
+        """Return the columns that `hardy predict` writes for encoded rows."""
+        return {"prediction": pl.Series(self._predict(features))}
 
 
 def as_generator(random_state: Any) -> np.random.Generator:

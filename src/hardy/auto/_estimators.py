@@ -3,18 +3,22 @@
 from typing import Any, Self
 
 import numpy as np
-import polars as pl
-from sklearn.base import ClassifierMixin, RegressorMixin
 
 from hardy import tables
 from hardy._errors import InputError
-from hardy._estimator import TableEstimator, as_generator, row_argument
+from hardy._estimator import (
+    TableClassifier,
+    TableEstimator,
+    TableRegressor,
+    as_generator,
+    row_argument,
+)
 from hardy._features import Features
 from hardy._trials import single_threaded_blas
-from hardy._types import Array, Floats
+from hardy._types import Floats
 from hardy.auto._examine import Problem
 from hardy.auto._reporting import Result, investigate
-from hardy.tables import Columns, Context, Names, Target
+from hardy.tables import Context, Names, Target
 
 
 class _RobustModel(TableEstimator):
@@ -95,12 +99,13 @@ class _RobustModel(TableEstimator):
             return self.model_.predict(features)
 
 
-class RobustClassifier(ClassifierMixin, _RobustModel):
+class RobustClassifier(_RobustModel, TableClassifier):
     """A classifier that holds up when some labels are wrong, without being told how or how many.
 
     Boosted trees, a forest, a kernel model and a linear model are cross-validated and blended under
     a model of how labels were damaged: uniformly, from one class to another, or in one region.
-    Damage is assumed only on evidence, so clean data gets the plain blend.
+    Damage is assumed only on evidence, so clean data gets the plain blend. `predict_proba`
+    estimates the *true* class.
 
     Parameters
     ----------
@@ -131,23 +136,8 @@ class RobustClassifier(ClassifierMixin, _RobustModel):
     212
     """
 
-    def predict_proba(self, X: Any) -> Floats:
-        """Return the chance of each class being the *true* one."""
-        return self._predict(self.encode(X))
 
-    def predict(self, X: Any) -> Array:
-        likeliest = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[likeliest]
-
-    def predict_columns(self, features: Features) -> Columns:
-        """Return the columns that `hardy predict` writes."""
-        chances = self._predict(features)
-        columns = {"prediction": tables.as_series(self.classes_).gather(chances.argmax(axis=1))}
-        labelled = zip(self.classes_, chances.T, strict=True)
-        return columns | {f"probability_{label}": pl.Series(p) for label, p in labelled}
-
-
-class RobustRegressor(RegressorMixin, _RobustModel):
+class RobustRegressor(_RobustModel, TableRegressor):
     """A regressor that holds up when some targets are wrong, without being told how or how many.
 
     It looks for targets that were overwritten with a constant, shifted, multiplied, shuffled or
@@ -163,10 +153,3 @@ class RobustRegressor(RegressorMixin, _RobustModel):
     report_
         The `Report` on the training data and on this model beside a plain one.
     """
-
-    def predict(self, X: Any) -> Floats:
-        return self._predict(self.encode(X))
-
-    def predict_columns(self, features: Features) -> Columns:
-        """Return the columns that `hardy predict` writes."""
-        return {"prediction": pl.Series(self._predict(features))}

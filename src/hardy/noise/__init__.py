@@ -2,7 +2,9 @@
 
 from hardy.noise._flips import Evidence, Flips
 from hardy.noise._judgement import Damage, Judgement
-from hardy.noise._labels import anchor_pairs, infer_flips, judge_labels, too_rare
+from hardy.noise._labels import infer_flips
+from hardy.noise._pairs import anchor_pairs
+from hardy.noise._suspicion import judge_labels, too_rare
 from hardy.noise._values import ValueNoise, infer_value_noise
 
 __all__ = [

@@ -4,13 +4,18 @@ from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import ClassifierMixin, RegressorMixin
 
 from hardy import tables
 from hardy._errors import InputError
-from hardy._estimator import TableEstimator, as_generator, row_argument
-from hardy._features import Examples
-from hardy._types import Array, Floats
+from hardy._estimator import (
+    TableClassifier,
+    TableEstimator,
+    TableRegressor,
+    as_generator,
+    row_argument,
+)
+from hardy._features import Examples, Features
+from hardy._types import Floats
 from hardy.risks import Risk
 from hardy.trees._boosting import fit_plain
 from hardy.trees._weighted import fit_under_risk
@@ -62,8 +67,11 @@ class _Boosted(TableEstimator):
         self._remember(survey.schema, target, list(table.columns), tables.is_frame(X))
         return self
 
+    def _predict(self, features: Features) -> Floats:
+        return self.trees_.predict(features)
 
-class BoostedClassifier(ClassifierMixin, _Boosted):
+
+class BoostedClassifier(_Boosted, TableClassifier):
     """LightGBM on log-loss, with the rows reweighted by a risk before every round.
 
     The number of rounds is chosen by the same risk on a fifth of the rows.
@@ -86,22 +94,10 @@ class BoostedClassifier(ClassifierMixin, _Boosted):
     True
     """
 
-    def predict_proba(self, X: Any) -> Floats:
-        features = self.encode(X)
-        return self.trees_.predict(features)
 
-    def predict(self, X: Any) -> Array:
-        likeliest = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[likeliest]
-
-
-class BoostedRegressor(RegressorMixin, _Boosted):
+class BoostedRegressor(_Boosted, TableRegressor):
     """LightGBM on squared error, with the rows reweighted by a risk before every round.
 
     The parameters are those of `BoostedClassifier`. The risk sees errors in units of the target's
     mean absolute deviation, so its parameters do not depend on the target's unit.
     """
-
-    def predict(self, X: Any) -> Floats:
-        features = self.encode(X)
-        return self.trees_.predict(features)
