@@ -5,6 +5,7 @@ import pytest
 from scipy.special import expit
 
 from hardy import RobustClassifier, RobustRegressor, corrupt
+from hardy.trees import BoostedClassifier
 
 TRAIN = 3000
 
@@ -132,6 +133,18 @@ def test_a_minority_with_its_own_rule_is_learned_even_beside_damage(rng):
     model = RobustRegressor().fit(X[:TRAIN], corrupt.Overwritten(0.1)(y[:TRAIN], X, rng))
     errors = (model.predict(X) - y)[TRAIN:][minority[TRAIN:]]
     assert np.median(np.abs(errors)) < 0.6
+
+
+def test_smooth_models_do_not_overrule_a_minority_that_trees_see(rng):
+    X, signal = simulate(rng, 30_000)
+    minority = X[:, 3] > 1.85
+    y = np.where(minority, -signal, signal) + 0.4 * rng.normal(size=len(X)) > 0
+    scored = minority & (np.arange(len(X)) >= 10_000)
+    ours, plain = (
+        model.fit(X[:10_000], y[:10_000]).score(X[scored], y[scored])
+        for model in (RobustClassifier(), BoostedClassifier())
+    )
+    assert ours > plain - 0.015
 
 
 def test_large_tables_take_the_quick_path(rng, monkeypatch):

@@ -9,6 +9,7 @@ from hardy._progress import announce
 from hardy._trials import Predictor, Trial
 from hardy._types import Array, Floats, Ints
 from hardy.auto._candidates import is_large, refit_all, try_all
+from hardy.auto._lesson import leashed
 from hardy.linear import Design
 from hardy.noise import Evidence, Flips, Judgement, anchor_pairs, infer_flips, judge_labels
 
@@ -17,6 +18,7 @@ MAX_GATE_COLUMNS = 200
 MIN_SHARE = 0.04  # of the blend, for a member to be worth keeping
 MIN_DECISIVENESS = 0.85  # the mean suspicion of the wrong labels, for down-weighting to be tried
 ANCHOR_ALLOWANCE = 3.0  # in log-likelihood: anchored rates are preferred unless clearly worse
+LEASH, CLASH = 0.15, 0.4  # gaps between members' chances
 HEDGE = 0.01  # of the damage rate, in case some of it was real
 
 
@@ -28,11 +30,13 @@ class Pooling:
     flips: Flips
     design: Design  # locates rows, if damage is regional
     unmixes: bool = False  # whether each member has the pairs undone before blending
+    leash: float = np.inf
 
     def scores(self, opinions: Array) -> Array:
         """Return centred log-probabilities, as (members, classes, rows)."""
-        chances = self.flips.unmix(opinions) if self.unmixes else opinions
-        logs = np.log(chances + self.resolutions[:, None]).transpose(1, 2, 0)
+        chances = leashed(opinions.transpose(1, 0, 2), self.leash)
+        chances = self.flips.unmix(chances) if self.unmixes else chances
+        logs = np.log(chances + self.resolutions[:, None, None]).transpose(0, 2, 1)
         return np.ascontiguousarray(logs - logs.mean(axis=1, keepdims=True), dtype=np.float32)
 
     def place(self, features: Features) -> Array:
@@ -121,25 +125,45 @@ def _blend(trials: list[Trial], examples: Examples) -> tuple[ClassLesson, float]
     pooling = replace(pooling, flips=flips)
 
     if len(flips.pair_rates):
-        unmixed = replace(pooling, flips=anchor_pairs(flips, evidence), unmixes=True)
-        through = unmixed.evidence(some, opinions)
-        refitted = replace(unmixed.flips, blend=flips.blend / flips.blend.sum()).fitted(
-            through, fixed_rates=True
-        )
-        if refitted.losses(through).sum() < flips.losses(evidence).sum() + ANCHOR_ALLOWANCE:
-            pooling = replace(unmixed, flips=refitted)
+        pooling = _unmixed(pooling, some, opinions)
 
     shares = pooling.shares(opinions)
     kept = np.flatnonzero((shares >= MIN_SHARE) | (shares == shares.max()))
     flips = replace(pooling.flips, blend=pooling.flips.blend[kept])
     pooling = replace(pooling, resolutions=resolutions[kept], flips=flips)
+    if kept[0] == 0 and len(kept) > 1 and _trees_know_better(opinions[:, kept], some.y):
+        pooling = replace(pooling, leash=LEASH)
     evidence = pooling.evidence(some, opinions[:, kept])
     pooling = replace(pooling, flips=flips.fitted(evidence, fixed_rates=True))
 
     members = [trials[i] for i in kept]
     held_out = _opinions([trial.held_out for trial in members])
-    lesson = ClassLesson(trials[0], members, pooling.shares(opinions[:, kept]), held_out, pooling)
-    return lesson, float(pooling.flips.losses(evidence).sum())
+    shares = pooling.shares(opinions[:, kept])
+    return ClassLesson(trials[0], members, shares, held_out, pooling), pooling.flips.losses(
+        evidence
+    ).sum()
+
+
+def _trees_know_better(opinions: Array, y: Ints) -> bool:
+    """Say whether the trees are nearly always right where the other members flatly contradict them.
+
+    That marks a group with its own rule, which a better average must not be bought from.
+    """
+    trees, others = opinions[:, 0], opinions[:, 1:].mean(axis=1)
+    clash = ((trees - others).max(axis=1) > CLASH) & (trees.argmax(axis=1) != others.argmax(axis=1))
+    wins, losses = (np.sum(side.argmax(axis=1)[clash] == y[clash]) for side in (trees, others))
+    return bool(wins - 2 * losses > 3 * np.sqrt(wins + 4 * losses))
+
+
+def _unmixed(pooling: Pooling, examples: Examples, opinions: Array) -> Pooling:
+    """Undo the pairs in each member, at anchored rates, unless that fits clearly worse."""
+    flips, before = pooling.flips, pooling.evidence(examples, opinions)
+    anchored = replace(anchor_pairs(flips, before), blend=flips.blend / flips.blend.sum())
+    unmixed = replace(pooling, flips=anchored, unmixes=True)
+    after = unmixed.evidence(examples, opinions)
+    anchored = anchored.fitted(after, fixed_rates=True)
+    is_worse = anchored.losses(after).sum() > flips.losses(before).sum() + ANCHOR_ALLOWANCE
+    return pooling if is_worse else replace(unmixed, flips=anchored)
 
 
 def _down_weighted(examples: Examples, judgement: Judgement) -> Examples:

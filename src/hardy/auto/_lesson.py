@@ -2,10 +2,24 @@
 
 from typing import Protocol
 
+import numpy as np
+
 from hardy._features import Examples, Features
 from hardy._trials import Predictor, Trial
 from hardy._types import Array, Floats
 from hardy.noise import Judgement
+
+
+def leashed(predictions: Array, leash: float) -> Array:
+    """Let each member (first axis) defer to the first, the boosted trees, where they differ widely.
+
+    Smooth models help on average but miss a small group with its own rule, where trees do not. On a
+    leash they still refine the trees, but cannot overrule them.
+    """
+    if np.isinf(leash):
+        return predictions
+    gaps = predictions - predictions[0]
+    return predictions[0] + gaps * np.exp(-((gaps.clip(-3 * leash, 3 * leash) / leash) ** 4))
 
 
 class Blend(Protocol):

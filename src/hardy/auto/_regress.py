@@ -1,6 +1,8 @@
 """Learning a numeric target whose values may be wrong."""
 
 from dataclasses import dataclass, replace
+from itertools import compress
+from operator import itemgetter
 
 import numpy as np
 from scipy import optimize
@@ -10,10 +12,12 @@ from hardy._progress import announce
 from hardy._trials import Predictor, Trial
 from hardy._types import Array, Floats, Ints, Mask
 from hardy.auto._candidates import is_large, refit_all, try_all
+from hardy.auto._lesson import leashed
 from hardy.noise import Judgement, ValueNoise, infer_value_noise
 from hardy.trees import try_trees
 
 MIN_SHARE = 0.03
+LEASH = 6.0  # typical gaps between the members
 OWN_RULE = 0.45  # where this share of rows would be faulty, they are different rather than wrong
 
 
@@ -23,6 +27,7 @@ class ValueBlend:
     shares: Floats
     intercept: float
     least: float  # 0 for a target that is never negative
+    leash: float
 
     def predict(self, features: Features) -> Floats:
         return self.combine([member.predict(features) for member in self.members])
@@ -31,7 +36,8 @@ class ValueBlend:
         return self.predict(features)
 
     def combine(self, predictions: list[Floats]) -> Floats:
-        return np.maximum(self.shares @ np.array(predictions) + self.intercept, self.least)
+        blended = self.shares @ leashed(np.array(predictions), self.leash)
+        return np.maximum(blended + self.intercept, self.least)
 
 
 @dataclass(frozen=True)
@@ -141,15 +147,30 @@ def _diagnose(examples: Examples, folds: Ints, predicted: Floats) -> Diagnosis:
 
 
 def _blend(trials: list[Trial], examples: Examples) -> tuple[list[Trial], ValueBlend]:
-    """Find the shares, summing to 1, with the least held-out squared error."""
-    errors = np.array([trial.held_out - examples.y for trial in trials])
-    biases = np.average(errors, axis=1, weights=examples.weights)
-    scaled = (errors - biases[:, None]) * np.sqrt(examples.weights)
-    scaled /= np.linalg.norm(scaled, axis=1).min() or 1
-    # Any weight on the last row gives the constrained optimum, up to scale.
-    system = np.vstack([scaled.T, np.ones(len(trials))])
-    shares = optimize.nnls(system, np.r_[np.zeros(len(examples)), 1])[0]
-    kept = np.flatnonzero(shares >= MIN_SHARE * shares.sum())
-    shares = shares[kept] / shares[kept].sum()
+    """Find the blend, with or without a leash, that has the least held-out squared error."""
+    predictions = np.array([trial.held_out for trial in trials])
+    typical_gap = (
+        float(np.median(np.abs(predictions[1:] - predictions[0]))) if len(trials) > 1 else 0
+    )
     least = 0.0 if examples.y.min() >= 0 else -np.inf
-    return [trials[i] for i in kept], ValueBlend([], shares, -float(shares @ biases[kept]), least)
+    options = []
+    for leash in (np.inf, LEASH * typical_gap or np.inf):
+        errors = leashed(predictions, leash) - examples.y
+        biases = np.average(errors, axis=1, weights=examples.weights)
+        errors = (errors - biases[:, None]) * np.sqrt(examples.weights)
+        shares = _convex_fit(errors)
+        kept = shares >= MIN_SHARE
+        kept[0] |= np.isfinite(leash)
+        shares = shares[kept] / shares[kept].sum()
+        blend = ValueBlend([], shares, -float(shares @ biases[kept]), least, leash)
+        options.append((np.linalg.norm(shares @ errors[kept]), list(compress(trials, kept)), blend))
+    return min(options, key=itemgetter(0))[1:]
+
+
+def _convex_fit(errors: Floats) -> Floats:
+    """Return the shares, summing to 1, whose mix of the rows of `errors` is shortest."""
+    scaled = errors / (np.linalg.norm(errors, axis=1).min() or 1)
+    # Any weight on the last equation gives the constrained optimum, up to scale.
+    system = np.vstack([scaled.T, np.ones(len(errors))])
+    shares = optimize.nnls(system, np.r_[np.zeros(errors.shape[1]), 1])[0]
+    return shares / shares.sum()
