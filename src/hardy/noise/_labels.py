@@ -26,6 +26,7 @@ from hardy.noise._pairs import (
 REDRAW_COST, PAIR_COST, GATE_COST = 2.5, 3.3, 0.7
 TRUSTED_GAIN = 1.0  # on verified rows, which stands in for a visible floor
 ROWS_AT_FULL_COST = 10_000  # beyond this, any small misfit is significant, so the costs grow
+WIDE_REGION = 0.4
 RARE_SHARE = 0.2
 MIN_REGION = 0.3  # of the rows; a smaller region needs much stronger evidence
 
@@ -60,18 +61,20 @@ def infer_flips(evidence: Evidence) -> Flips:
             options += [flips] * bool(credible.any())
     best = max(options, key=merit)
 
-    # Correcting a whole class for what happened in one region is ruinous, so a region that explains
-    # the labels better overrules the pairs even when it is too doubtful to be used itself.
-    regional = replace(uniform, redraw=np.array([0.5]), gate=_gate_guess(sound, evidence))
-    regional = regional.fitted(evidence)
+    guess = _gate_guess(sound, evidence)
+    starts = (replace(uniform, redraw=np.array([0.5]), gate=sharp * guess) for sharp in (2, 6))
+    regional = max((start.fitted(evidence) for start in starts), key=merit)
     lead, inside = merit(regional) - merit(best), regional.inside(evidence.place)
-    if lead <= 0:
-        is_substantial = best is not sound and uniform.redraw[0] / 2 >= MIN_RATE
-        return _hedged(uniform, best, evidence) if k == 2 and is_substantial else best
     is_plain = inside.mean() >= MIN_REGION or lead > 0.05 * inside.sum()
     if is_plain and lead > 2 * price * np.sqrt(len(regional.gate)):
         return regional
-    return max((flips for flips in options if not len(flips.pair_rates)), key=merit)
+    # Correcting a whole class for what happened in one region is ruinous, so a region overrules the
+    # pairs even when it is too doubtful to be used itself; more readily if it outgrows their class.
+    reach = np.isin(evidence.y, best.pairs[0]).mean()
+    if lead + (inside.mean() >= WIDE_REGION > reach) * GATE_COST / 3 * len(regional.gate) > 0:
+        best = max((flips for flips in options if not len(flips.pair_rates)), key=merit)
+    is_substantial = best is not sound and uniform.redraw[0] / 2 >= MIN_RATE
+    return _hedged(uniform, best, evidence) if k == 2 and is_substantial else best
 
 
 def _hedged(uniform: Flips, best: Flips, evidence: Evidence) -> Flips:
@@ -98,4 +101,4 @@ def _gate_guess(sound: Flips, evidence: Evidence) -> Floats:
     doubt = 1 - sound.truth(evidence.scores, place).max(axis=0)
     gram = place @ place.T + 0.02 * place.shape[1] * np.eye(len(place))
     direction = np.linalg.solve(gram, place @ (doubt - doubt.mean()))
-    return (2 * direction / ((direction @ place).std() or 1)).clip(-10, 10)
+    return (direction / ((direction @ place).std() or 1)).clip(-5, 5)
