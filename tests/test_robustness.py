@@ -118,6 +118,11 @@ def test_awkward_but_true_targets_keep_their_mean(rng, draw):
     assert model.predict(X).mean() == pytest.approx(y.mean(), rel=0.03)
 
 
+def test_small_misses_of_a_near_perfect_model_are_not_damage(rng):
+    X = rng.lognormal(size=(TRAIN, 2)).clip(max=12)
+    assert verdict(RobustRegressor().fit(X, X.sum(axis=1))).severity == "info"
+
+
 def test_a_rare_hard_outcome_keeps_its_base_rate(rng):
     X, signal = simulate(rng, 8000)
     y = rng.random(len(X)) < 0.03 + 0.4 * expit(signal - 2.5)

@@ -221,6 +221,8 @@ def _bar(fault: Fault, share: Floats, targets: Targets) -> tuple[float, float]:
     """
     gain = max(8, MIN_GAIN_A_FAULTY_ROW * share.sum())
     residuals = targets.y - targets.predicted
+    if fault.kind == "wild" and share @ np.abs(residuals) < 0.6 * share.sum():
+        return np.inf, 1  # small beside the target's spread: the model's misses, not the data's
     if fault.kind == "wild" and abs(share @ residuals) < 0.35 * (share @ np.abs(residuals)):
         return 3, 0.35
     if fault.kind == "shuffled":

@@ -46,7 +46,7 @@ def _plot(height: float) -> Callable[[Callable[Concatenate[Axes, P], None]], Cal
                 figure = Figure((3.9, height))
                 axes = figure.add_axes((0.17, 0.45 / height, 0.79, 1 - 0.55 / height))
                 for axis in (axes.xaxis, axes.yaxis):
-                    axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+                    axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 2.5, 5, 10]))
                     axis.set_major_formatter(_tick)
                 draw(axes, *args, **kwargs)
                 svg = io.BytesIO()

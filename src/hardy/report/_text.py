@@ -70,7 +70,7 @@ def _comparison(evaluation: Evaluation) -> str:
         ("plain", "tie"): "A plain model is as good as hardy's here, and perhaps better",
         ("plain", "plain"): "A plain model beats hardy's here",
     }[score.leader, score.winner]
-    corrected = ", corrected for damaged labels," if score.corrected else ""
+    corrected = ", corrected for the damage," if score.corrected else ""
     return (
         f"{outcome}: {score.metric}{corrected} is {score.format(score.hardy)} for hardy and "
         f"{score.format(score.plain)} for the plain model."

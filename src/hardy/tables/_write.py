@@ -22,12 +22,7 @@ def check_format(path: Path) -> None:
 def write_table(batches: Iterable[Columns], path: Path, suffix: str = ".csv") -> None:
     """Write the batches one after another, holding only one in memory."""
     if suffix.lower() == ".parquet":
-        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".") as folder:
-            parts = []
-            for i, batch in enumerate(batches):
-                parts.append(Path(folder, f"{i}.parquet"))
-                as_frame(batch).write_parquet(parts[-1])
-            pl.scan_parquet(parts, glob=False).sink_parquet(path)
+        _write_parquet(batches, path)
         return
     separator = SEPARATORS[suffix.lower()]
     with path.open("w", encoding="utf-8", newline="") as file:
@@ -36,6 +31,18 @@ def write_table(batches: Iterable[Columns], path: Path, suffix: str = ".csv") ->
                 header = [_defuse(pl.Series([name])) for name in batch]
                 file.write(_as_csv(header, separator))
             file.write(_as_csv([_defuse(cells) for cells in batch.values()], separator))
+
+
+def _write_parquet(batches: Iterable[Columns], path: Path) -> None:
+    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".") as folder:
+        parts = []
+        try:
+            for i, batch in enumerate(batches):
+                parts.append(Path(folder, f"{i}.parquet"))
+                as_frame(batch).write_parquet(parts[-1])
+            pl.scan_parquet(parts, glob=False).sink_parquet(path)
+        except pl.exceptions.ComputeError as error:  # how polars reports a full disk
+            raise OSError(str(error).splitlines()[0]) from error
 
 
 def _as_csv(columns: list[pl.Series], separator: str) -> str:
