@@ -21,6 +21,7 @@ from hardy._types import Floats
 
 Kind: TypeAlias = Literal["shift", "factor", "shuffled", "wild"]
 
+MIN_TAIL = 0.32  # real errors have tails, which must not all be put down to faults
 MAX_TAIL = 1.2  # the chance of a residual beyond r falls at least as fast as r ** (-1 / MAX_TAIL)
 
 
@@ -155,7 +156,7 @@ class Mixture:
             ),
             *((s, knots**0.5, s - 3, s + 3) for s in self.log_scale),
             *((s, 2 * knots**0.5, -3, 3) for s in self.skew),
-            (self.tail, 1, 0.15, MAX_TAIL),
+            (self.tail, 1, MIN_TAIL, MAX_TAIL),
             *((fault.odds, 3, -14, 0) for fault in self.faults),
             *(_size_layout(fault, float(np.median(scale))) for fault in self.faults),
         ]
