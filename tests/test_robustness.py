@@ -123,9 +123,12 @@ def test_small_misses_of_a_near_perfect_model_are_not_damage(rng):
     assert verdict(RobustRegressor().fit(X, X.sum(axis=1))).severity == "info"
 
 
-def test_a_rare_hard_outcome_keeps_its_base_rate(rng):
+@pytest.mark.parametrize(
+    "chance", [lambda s: 0.03 + 0.4 * expit(s - 2.5), lambda s: 0.78 * expit(2.2 * s - 4)]
+)
+def test_a_rare_hard_outcome_keeps_its_base_rate(rng, chance):
     X, signal = simulate(rng, 8000)
-    y = rng.random(len(X)) < 0.03 + 0.4 * expit(signal - 2.5)
+    y = rng.random(len(X)) < chance(signal)
     model = RobustClassifier().fit(X, y)
     assert verdict(model).severity == "info"
     assert model.predict_proba(X)[:, 1].mean() == pytest.approx(y.mean(), rel=0.03)

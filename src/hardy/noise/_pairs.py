@@ -9,6 +9,9 @@ from hardy.noise._flips import MAX_PAIR_RATE, Evidence, Flips
 
 MIN_RATE = 0.07  # ordinary outcomes have floors below this
 MIN_CLEAR_SHARE = 0.17
+# Even the likeliest buyers or defaulters often do not buy or default: a rare outcome's ceiling
+# tends to be real, so most of its class must be clear-cut before it is put down to damage.
+RARE_OUTCOME, MIN_CLEAR_SHARE_IF_RARE = 1 / 8, 0.55
 MIN_CLASS_ROWS = 10
 SWAP_RATE = 0.1
 
@@ -43,6 +46,8 @@ def show_a_floor(flips: Flips, evidence: Evidence, is_strong: bool) -> Mask:
     """Mark the pairs whose true class has clear-cut rows, among which the rate does not fade."""
     is_binary = len(flips.bias) == 2
     least_clear = MIN_CLEAR_SHARE * (0.8 if is_strong else 2 if len(flips.redraw) else 1)
+    if is_binary and np.mean(evidence.y == flips.pairs[0, 0]) < RARE_OUTCOME:
+        least_clear = MIN_CLEAR_SHARE_IF_RARE
     is_clear = clear_shares(flips, evidence)[flips.pairs[0]] >= least_clear
     if is_binary:  # at the bound, nearly every doubtful row would change class
         return is_clear & (flips.pair_rates < MAX_PAIR_RATE - 0.005)
