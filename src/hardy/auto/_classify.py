@@ -138,10 +138,8 @@ def _blend(trials: list[Trial], examples: Examples) -> tuple[ClassLesson, float]
 
     members = [trials[i] for i in kept]
     held_out = _opinions([trial.held_out for trial in members])
-    shares = pooling.shares(opinions[:, kept])
-    return ClassLesson(trials[0], members, shares, held_out, pooling), pooling.flips.losses(
-        evidence
-    ).sum()
+    lesson = ClassLesson(trials[0], members, pooling.shares(opinions[:, kept]), held_out, pooling)
+    return lesson, pooling.flips.losses(evidence).sum()
 
 
 def _trees_know_better(opinions: Array, y: Ints) -> bool:

@@ -35,9 +35,12 @@ class Blend(Protocol):
 class Lesson(Protocol):
     plain: Trial  # boosted trees on the targets as given
     trials: list[Trial]  # the members
-    shares: Floats  # of the members in the blend
     opinions: Array  # of the training rows, each held out
     is_cleaned: bool  # whether the members train on reweighted or repaired rows
+
+    @property
+    def shares(self) -> Floats:
+        """Each member's share of the blend."""
 
     def judge(self, examples: Examples, opinions: Array) -> Judgement: ...
 

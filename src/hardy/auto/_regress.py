@@ -61,9 +61,12 @@ class ValueLesson:
     trials: list[Trial]
     opinions: Array
     blend: ValueBlend
-    shares: Floats
     diagnosis: Diagnosis
     is_cleaned: bool
+
+    @property
+    def shares(self) -> Floats:
+        return self.blend.shares
 
     def judge(self, examples: Examples, opinions: Array) -> Judgement:
         return self.diagnosis.noise.judge(examples.y, opinions, self.diagnosis.exempt(examples))
@@ -99,7 +102,7 @@ def learn_values(examples: Examples, folds: Ints) -> ValueLesson:
     if _kinds(diagnosis) != _kinds(used):  # report what the members were trained under
         diagnosis = used
     plain = plain or try_trees(examples, folds)
-    return ValueLesson(plain, trials, opinions, blend, blend.shares, diagnosis, is_cleaned)
+    return ValueLesson(plain, trials, opinions, blend, diagnosis, is_cleaned)
 
 
 def _try_median(examples: Examples, folds: Ints) -> Trial:

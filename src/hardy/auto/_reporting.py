@@ -102,7 +102,7 @@ def _suspects(table: Table, rows: Ints, target: Target, outcome: Outcome) -> pl.
     }
     identifiers = outcome.schema.identify(table.columns)
     own = [name for name in dict.fromkeys([*identifiers, *table.columns]) if name != target.name]
-    renamed = tables.name_columns([*place, *verdict, *own], [])[len(place) + len(verdict) :]
-    cells = [(new, table.columns[old].gather(at)) for new, old in zip(renamed, own, strict=True)]
+    gathered = {name: table.columns[name].gather(at) for name in own}
+    cells = list(tables.renamed_beside(place | verdict, gathered).items())
     first = len(set(identifiers) - {target.name})
     return tables.as_frame(place | dict(cells[:first]) | verdict | dict(cells[first:]))

@@ -29,9 +29,8 @@ def predict(model_path: Path, path: Path, output: Path, options: tables.ReadOpti
             known = options.spelling.completed_from(inputs.values()) | known
             identifiers = schema.identify(batch.columns) if identifiers is None else identifiers
             predicted = model.predict_columns(schema.encode(inputs, known, unused))
-            names = tables.name_columns([*predicted, *identifiers], [])[len(predicted) :]
-            carried = {new: batch.columns[old] for new, old in zip(names, identifiers, strict=True)}
-            yield carried | predicted
+            carried = {name: batch.columns[name] for name in identifiers}
+            yield tables.renamed_beside(predicted, carried) | predicted
             rows += len(batch)
             announce(f"Predicted {count(rows, 'row')}")
 

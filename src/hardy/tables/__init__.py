@@ -20,7 +20,7 @@ from hardy.tables._frames import (
     find_column,
     find_columns,
     is_frame,
-    name_columns,
+    renamed_beside,
 )
 from hardy.tables._read import ReadOptions, Table, as_table, read_batches, read_table
 from hardy.tables._schema import Schema, Unused
@@ -57,7 +57,6 @@ __all__ = [
     "find_columns",
     "is_frame",
     "link",
-    "name_columns",
     "number_rows",
     "read_batches",
     "read_entities",
@@ -67,6 +66,7 @@ __all__ = [
     "read_target",
     "read_times",
     "read_weights",
+    "renamed_beside",
     "repeats_by_chance",
     "split_rows",
     "survey_columns",

@@ -167,6 +167,12 @@ def name_columns(labels: Iterable[object], notes: list[Finding]) -> list[str]:
     return list(taken)
 
 
+def renamed_beside(taken: Collection[str], columns: Columns) -> Columns:
+    """Rename those of a user's columns that would clash with the `taken` names of an output."""
+    free = name_columns([*taken, *columns], [])[len(taken) :]
+    return dict(zip(free, columns.values(), strict=True))
+
+
 def match_column(name: str, present: Collection[str]) -> str | None:
     """Find a name exactly or, failing that, regardless of letter case and spacing."""
     if name in present:

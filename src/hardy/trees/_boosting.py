@@ -92,6 +92,11 @@ def as_dataset(examples: Examples, params: dict[str, Any]) -> lightgbm.Dataset:
     ).construct()
 
 
+def split_dataset(data: lightgbm.Dataset, held_out: Mask) -> list[lightgbm.Dataset]:
+    """Return the training and the held-out rows, which share the bins of `data`."""
+    return [data.subset(np.flatnonzero(m).tolist()).construct() for m in (~held_out, held_out)]
+
+
 def fit_trees(examples: Examples, rounds: int, **changes: Any) -> BoostedTrees:
     params = settings(examples, **changes)
     booster = lightgbm.train(
@@ -108,7 +113,7 @@ def try_trees(examples: Examples, folds: Ints, most: int = MAX_ROUNDS, **changes
     changes |= {name: params[name] for name in ("learning_rate", "num_leaves")}
     data = as_dataset(examples, params)  # binned once for all folds
     params["num_threads"] = max(1, params["num_threads"] // len(held))
-    parts = [[data.subset(np.flatnonzero(m).tolist()).construct() for m in (~f, f)] for f in held]
+    parts = [split_dataset(data, fold) for fold in held]
     boosters, curves = zip(
         *in_parallel(lambda p: _boost(params, p[0], p[1], most), parts), strict=True
     )
@@ -153,7 +158,7 @@ def fit_plain(examples: Examples, held_out: Mask, **changes: Any) -> BoostedTree
     """Fit the plain model: find the number of rounds on the `held_out` rows, then use all rows."""
     params = settings(examples, **changes)
     data = as_dataset(examples, params)
-    train, valid = (data.subset(np.flatnonzero(m).tolist()) for m in (~held_out, held_out))
+    train, valid = split_dataset(data, held_out)
     rounds = int(np.argmin(_boost(params, train, valid, MAX_ROUNDS)[1])) + 1
     return BoostedTrees.of(
         lightgbm.train(params, data, rounds, keep_training_booster=True), examples

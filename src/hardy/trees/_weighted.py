@@ -15,6 +15,7 @@ from hardy.trees._boosting import (
     as_dataset,
     from_raw,
     settings,
+    split_dataset,
     target_units,
 )
 
@@ -76,7 +77,7 @@ def fit_under_risk(
     def objective(rows: Mask) -> _Objective:
         return _Objective(risk, examples[rows], None if groups is None else groups[rows], units)
 
-    train, valid = (data.subset(np.flatnonzero(m).tolist()) for m in (~held_out, held_out))
+    train, valid = split_dataset(data, held_out)
     booster = lightgbm.Booster(params, train).add_valid(valid, "held out")
     descend, watch = objective(~held_out), objective(held_out)
 
