@@ -1,6 +1,7 @@
 """The one way in which hardy's estimators take tables, targets and per-row arguments."""
 
 import warnings
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,8 +12,10 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from hardy import tables
 from hardy._errors import InputError
-from hardy._features import Features
-from hardy._types import Array, Floats
+from hardy._features import Examples, Features
+from hardy._groups import cross, pool_tiny
+from hardy._random import as_generator
+from hardy._types import Array, Floats, Ints, Mask
 from hardy._words import count, quote
 from hardy.tables import Columns, Schema, Table, Target
 
@@ -33,6 +36,26 @@ class TableEstimator(BaseEstimator):
             return table, Target(name, tables.as_floats(values))
         except (TypeError, ValueError):
             raise InputError(f"{quote(name)} is not numeric; use a classifier.") from None
+
+    def _examples(
+        self, X: Any, y: Any, sample_weight: Any, subgroups: Any
+    ) -> tuple[Examples, Ints | None]:
+        """Take every column as an input. Return the rows that count, and their crossed groups."""
+        table, target = self._read(X, y)
+        survey = survey_all(table)
+        examples = Examples.of(survey.features(), target.values, target.n_classes)
+        for name, cells in row_argument("sample_weight", sample_weight, table).items():
+            weights = tables.read_weights(name, cells, survey.schema.spelling)
+            examples = replace(examples, weights=weights)
+        columns, counts = row_argument("subgroups", subgroups, table), examples.weights > 0
+        if counts.sum() < 2:
+            raise InputError("Only 1 sample has a weight above zero; at least 2 are needed.")
+        groups = None
+        if columns:
+            groupings = tables.read_groupings(columns, survey.schema.spelling)
+            groups = pool_tiny(cross(list(groupings.values())).codes[counts])
+        self._remember(survey.schema, target, list(table.columns), tables.is_frame(X))
+        return examples if counts.all() else examples[counts], groups
 
     def _remember(self, schema: Schema, target: Target, columns: list[str], named: bool) -> None:
         self.schema_ = schema
@@ -103,6 +126,18 @@ class TableRegressor(RegressorMixin, TableEstimator):
     def predict_columns(self, features: Features) -> Columns:
         """Return the columns that `hardy predict` writes for encoded rows."""
         return {"prediction": pl.Series(self._predict(features))}
+
+
+def survey_all(table: Table) -> tables.Survey:
+    """Type a table's columns, keeping those that look like IDs too."""
+    spelling = table.spelling.completed_from(table.columns.values())
+    return tables.survey_columns(table.columns, spelling, keep=table.columns, categorical=())
+
+
+def held_out_fifth(examples: Examples, random_state: Any) -> Mask:
+    strata = examples.y if examples.n_classes else np.zeros(len(examples), dtype=int)
+    rows = np.arange(len(examples))
+    return tables.split_rows(rows, strata, None, as_generator(random_state)).folds == 1
 
 
 def row_argument(role: str, given: Any, table: Table) -> Columns:

@@ -152,10 +152,7 @@ def _learn_and_test(
 def _subgroups(
     problem: Problem, examples: Examples, predicted: Floats, scored: Array
 ) -> list[diagnose.SubgroupTable]:
-    groupings = {
-        name: tables.read_subgroups(name, cells, problem.spelling)
-        for name, cells in problem.context.subgroups.items()
-    }
+    groupings = tables.read_groupings(problem.context.subgroups, problem.spelling)
     y = examples.y
     outcomes = predicted.argmax(axis=1) == y if examples.n_classes else predicted - y
     return diagnose.score_subgroups(groupings, outcomes, scored)

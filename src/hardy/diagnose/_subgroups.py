@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from itertools import combinations
 
 from hardy._findings import Finding
-from hardy._types import Array, Ints, Mask
+from hardy._groups import Grouping, cross
+from hardy._types import Array, Mask
 from hardy._words import count, names, number, quote
-from hardy.subgroups import GroupScore, cross, score_groups
+from hardy.subgroups import GroupScore, score_groups
 
 MATERIAL_ACCURACY_GAP = 0.05
 MATERIAL_ERROR_RATIO = 1.2
@@ -25,7 +26,7 @@ class SubgroupTable:
 
 
 def score_subgroups(
-    groupings: dict[str, tuple[list[str], Ints]], outcomes: Array, scored: Mask
+    groupings: dict[str, Grouping], outcomes: Array, scored: Mask
 ) -> list[SubgroupTable]:
     """Score the `scored` rows by each column, by each pair, and by all of them together."""
     metric, sign = ("accuracy", 1) if outcomes.dtype == bool else ("RMSE", -1)

@@ -4,9 +4,20 @@ A model that is trained on the weighted losses, with the weights held fixed for 
 the risk. Each rule is written once, on arrays, and works with any model.
 """
 
-from hardy.risks._base import Average, Batch, Risk
+from hardy.risks._base import Average, Batch, Risk, Weighing, checked_risk
 from hardy.risks._groups import GroupDRO
 from hardy.risks._tails import ChiSquare, CVaR, LossVariance
 from hardy.risks._trimmed import Trimmed
 
-__all__ = ["Average", "Batch", "CVaR", "ChiSquare", "GroupDRO", "LossVariance", "Risk", "Trimmed"]
+__all__ = [
+    "Average",
+    "Batch",
+    "CVaR",
+    "ChiSquare",
+    "GroupDRO",
+    "LossVariance",
+    "Risk",
+    "Trimmed",
+    "Weighing",
+    "checked_risk",
+]

@@ -1,28 +1,58 @@
 """The contract of a risk."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 
 from hardy._errors import InputError
-from hardy._types import Floats, Ints
+from hardy._types import Array, Floats, Ints
 
 
 @dataclass(frozen=True)
 class Batch:
-    """The checked arguments of `Risk.weights`."""
+    """What a risk weighs."""
 
     losses: Floats
     mass: Floats  # sums to 1
-    subgroups: Ints | None
-    classes: Ints | None
-    previous: Floats | None
+    subgroups: Ints | None = None
+    classes: Ints | None = None  # given with log-losses
+    state: Floats | None = None  # from the last `Weighing`, for a risk that moves in steps
+    smoothing: float = 0.0  # the width, in units of loss, over which a solver wants corners rounded
+
+    @classmethod
+    def checked(
+        cls,
+        losses: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        subgroups: ArrayLike | None = None,
+        classes: ArrayLike | None = None,
+    ) -> Self:
+        losses = np.asarray(losses, dtype=float)
+        if losses.ndim != 1 or not len(losses) or not np.isfinite(losses).all():
+            raise InputError("losses must be a non-empty list of finite numbers, one for each row.")
+        mass = np.ones(len(losses)) if sample_weight is None else np.asarray(sample_weight, float)
+        if not np.isfinite(mass).all() or mass.min() < 0 or not mass.any():
+            raise InputError("sample_weight must be finite, not negative, and not all zero.")
+        parts = (mass / mass.sum(), _codes(subgroups), _codes(classes))
+        _check_lengths(losses, *parts)
+        return cls(losses, *parts)
+
+
+class Weighing(NamedTuple):
+    """A risk's value, and its gradient in the losses."""
+
+    weights: Floats
+    value: float
+    state: Floats | None = None
 
 
 class Risk(BaseEstimator):
     """A risk holds parameters only. A new one subclasses this and implements `weigh`."""
+
+    uses_subgroups = False
 
     def weights(
         self,
@@ -48,21 +78,25 @@ class Risk(BaseEstimator):
         previous
             What the last step returned for the same rows, for `GroupDRO`.
         """
-        losses = np.asarray(losses, dtype=float)
-        if losses.ndim != 1 or not len(losses) or not np.isfinite(losses).all():
-            raise InputError("losses must be a non-empty list of finite numbers, one for each row.")
-        mass = np.ones(len(losses)) if sample_weight is None else np.asarray(sample_weight, float)
-        if not np.isfinite(mass).all() or mass.min() < 0 or not mass.any():
-            raise InputError("sample_weight must be finite, not negative, and not all zero.")
-        last = None if previous is None else np.asarray(previous, dtype=float)
-        batch = Batch(losses, mass / mass.sum(), _codes(subgroups), _codes(classes), last)
-        if any(part is not None and part.shape != losses.shape for part in vars(batch).values()):
-            raise InputError(
-                f"Every argument needs one value for each of the {len(losses)} losses."
-            )
-        return self.weigh(batch)
+        batch = Batch.checked(losses, sample_weight, subgroups, classes)
+        if previous is not None and batch.subgroups is not None:
+            _check_lengths(batch.losses, previous := np.asarray(previous, dtype=float))
+            shares = np.bincount(batch.subgroups, previous).clip(1e-300)
+            batch = replace(batch, state=np.log(shares))
+        return self.weigh(batch).weights
 
-    def weigh(self, batch: Batch) -> Floats:
+    def value(
+        self,
+        losses: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        *,
+        subgroups: ArrayLike | None = None,
+        classes: ArrayLike | None = None,
+    ) -> float:
+        """Return the risk of these losses. The arguments are those of `weights`."""
+        return self.weigh(Batch.checked(losses, sample_weight, subgroups, classes)).value
+
+    def weigh(self, batch: Batch) -> Weighing:
         raise NotImplementedError
 
     def _require(self, holds: bool, what: str) -> None:
@@ -73,8 +107,20 @@ class Risk(BaseEstimator):
 class Average(Risk):
     """The mean loss: every row keeps its own weight."""
 
-    def weigh(self, batch: Batch) -> Floats:
-        return batch.mass
+    def weigh(self, batch: Batch) -> Weighing:
+        return Weighing(batch.mass, float(batch.mass @ batch.losses))
+
+
+def checked_risk(risk: object) -> Risk:
+    """Return an estimator's `risk`, for which None stands for the average."""
+    if risk is None or isinstance(risk, Risk):
+        return risk or Average()
+    raise InputError(f"risk must be one of hardy.risks, such as CVaR(0.5), not {risk!r}.")
+
+
+def _check_lengths(losses: Floats, *parts: Array | None) -> None:
+    if any(part is not None and part.shape != losses.shape for part in parts):
+        raise InputError(f"Every argument needs one value for each of the {len(losses)} losses.")
 
 
 def _codes(labels: ArrayLike | None) -> Ints | None:
@@ -86,12 +132,22 @@ def _codes(labels: ArrayLike | None) -> Ints | None:
     return np.unique(labels.astype(str), return_inverse=True)[1]
 
 
+def quantile(losses: Floats, mass: Floats, above: float) -> float:
+    """Return the least loss that has no more than `above` of the mass above it."""
+    if mass.min() == mass.max():
+        at = max(len(losses) - 1 - int(above / mass[0]), 0)
+        return float(np.partition(losses, at)[at])
+    order = np.argsort(losses)[::-1]
+    at = int(np.searchsorted(np.cumsum(mass[order]), above, "right"))
+    return float(losses[order[min(at, len(order) - 1)]])
+
+
 def upper_tail(losses: Floats, mass: Floats, amount: float) -> Floats:
     """Return how much of each row's mass lies within the top `amount` of mass, by loss.
 
     Rows that tie at the boundary share what is left, so the order of the rows does not matter.
     """
-    order = np.argsort(-losses)
-    at = min(int(np.searchsorted(np.cumsum(mass[order]), amount)), len(order) - 1)
-    above, tied = mass * (losses > losses[order[at]]), mass * (losses == losses[order[at]])
-    return above + tied * np.clip((amount - above.sum()) / (tied.sum() or 1), 0, 1)
+    boundary = quantile(losses, mass, amount)
+    tail, tied = mass * (losses > boundary), np.flatnonzero(losses == boundary)
+    tail[tied] = mass[tied] * np.clip((amount - tail.sum()) / (mass[tied].sum() or 1), 0, 1)
+    return tail

@@ -2,28 +2,43 @@
 
 import numpy as np
 
-from hardy._types import Floats
-from hardy.risks._base import Batch, Risk
+from hardy.risks._base import Batch, Risk, Weighing
 
 
 class GroupDRO(Risk):
     """The largest mean loss among the subgroups, approached step by step (Sagawa et al., 2020).
 
-    Each call multiplies every group's weight in `previous` by exp(`step` * its mean loss). Without
-    `previous` the groups start out equal, whatever their sizes.
+    The groups start out equal, whatever their sizes, and each step multiplies every group's weight
+    by exp(`step` * its mean loss). So a `step` of 0 is plain reweighting by group. A group that is
+    absent from a batch keeps its weight for the next.
+
+    Examples
+    --------
+    >>> GroupDRO().value([1, 2, 6], subgroups=["a", "a", "b"])
+    6.0
     """
+
+    uses_subgroups = True
 
     def __init__(self, step: float = 0.1) -> None:
         self.step = step
 
-    def weigh(self, batch: Batch) -> Floats:
+    def weigh(self, batch: Batch) -> Weighing:
         self._require(self.step >= 0, "step >= 0")
         self._require(batch.subgroups is not None, "subgroups")
         groups = np.asarray(batch.subgroups)
-        mass = np.bincount(groups, batch.mass)
-        within = batch.mass / mass.clip(1e-300)[groups]
-        logs = self.step * np.bincount(groups, within * batch.losses)
-        if batch.previous is not None:
-            logs += np.log(np.bincount(groups, batch.previous).clip(1e-300))
-        shares = np.exp(np.where(mass > 0, logs - logs[mass > 0].max(), -np.inf))
-        return within * (shares / shares.sum())[groups]
+        known = np.zeros(0) if batch.state is None else batch.state
+        mass = np.bincount(groups, batch.mass, len(known))
+        present = mass > 0
+        means = np.bincount(groups, batch.mass * batch.losses, len(mass))[present] / mass[present]
+
+        logs = np.r_[known, np.full(len(mass) - len(known), known.mean() if len(known) else 0)]
+        rate = 1 / batch.smoothing if batch.smoothing and self.step else self.step
+        moved = logs[present] + rate * means
+        growth = np.logaddexp.reduce(moved) - np.logaddexp.reduce(logs[present])
+        logs[present] = moved - growth
+        scale = np.zeros(len(mass))
+        scale[present] = np.exp(moved - np.logaddexp.reduce(moved)) / mass[present]
+
+        value = means.mean() if not rate else growth / rate if batch.smoothing else means.max()
+        return Weighing(batch.mass * scale[groups], float(value), logs)

@@ -3,8 +3,7 @@
 from hardy.subgroups._scores import (
     GroupScore,
     clopper_pearson,
-    cross,
     score_groups,
 )
 
-__all__ = ["GroupScore", "clopper_pearson", "cross", "score_groups"]
+__all__ = ["GroupScore", "clopper_pearson", "score_groups"]

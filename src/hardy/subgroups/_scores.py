@@ -1,6 +1,5 @@
 """Accuracy or error within groups, with intervals."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -32,18 +31,6 @@ def clopper_pearson(successes: Array, trials: Array, level: float = 0.95) -> tup
     low = np.where(successes > 0, betaincinv(successes, failures + 1, tail), 0.0)
     high = np.where(failures > 0, betaincinv(successes + 1, failures, 1 - tail), 1.0)
     return low, high
-
-
-def cross(groupings: Sequence[tuple[list[str], Ints]]) -> tuple[list[str], Ints]:
-    """Combine groupings, each of names and row codes, into the combinations that occur."""
-    shape = [len(names) for names, _ in groupings]
-    flat = np.ravel_multi_index([codes for _, codes in groupings], shape)
-    present, codes = np.unique(flat, return_inverse=True)
-    names = [
-        ", ".join(names[i] for (names, _), i in zip(groupings, combination, strict=True))
-        for combination in zip(*np.unravel_index(present, shape), strict=True)
-    ]
-    return names, codes
 
 
 def score_groups(names: list[str], groups: Ints, outcomes: Array) -> list[GroupScore]:

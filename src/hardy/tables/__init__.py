@@ -5,7 +5,7 @@ from hardy.tables._context import (
     filter_rows,
     read_entities,
     read_flags,
-    read_subgroups,
+    read_groupings,
     read_times,
     read_weights,
 )
@@ -61,7 +61,7 @@ __all__ = [
     "read_batches",
     "read_entities",
     "read_flags",
-    "read_subgroups",
+    "read_groupings",
     "read_table",
     "read_target",
     "read_times",

@@ -41,6 +41,15 @@ class Reading:
 
 def trim(cells: pl.Series) -> pl.Series:
     """Remove what a reader cannot see: outer spaces, and two encodings of one letter."""
+    head = cells.head(200)
+    if len(cells) > 10 * len(head) and 2 * head.n_unique() < len(head):  # trim each value once
+        distinct = cells.unique().drop_nulls()
+        trimmed = _trim(distinct)
+        return cells if trimmed.equals(distinct) else cells.replace(distinct, trimmed)
+    return _trim(cells)
+
+
+def _trim(cells: pl.Series) -> pl.Series:
     text = cells.str.strip_chars().str.normalize("NFC").str.replace_all("\u00a0", " ", literal=True)
     return text.replace("", None)
 

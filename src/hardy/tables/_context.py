@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from hardy._errors import InputError
+from hardy._groups import Grouping
 from hardy._types import Floats, Ints, Mask
 from hardy._words import count, number, quote
 from hardy.tables._categories import as_words, merge_spellings, tally
@@ -79,7 +80,11 @@ def read_entities(cells: pl.Series) -> Ints:
     return codes
 
 
-def read_subgroups(name: str, cells: pl.Series, spelling: Spelling) -> tuple[list[str], Ints]:
+def read_groupings(columns: Columns, spelling: Spelling) -> dict[str, Grouping]:
+    return {name: _read_grouping(name, cells, spelling) for name, cells in columns.items()}
+
+
+def _read_grouping(name: str, cells: pl.Series, spelling: Spelling) -> Grouping:
     """Return the groups' names and each row's position among them. Every row has a group."""
     values = interpret(name, cells, spelling).values
     is_amount = values.dtype.is_numeric() or values.dtype.is_temporal()
@@ -94,7 +99,8 @@ def read_subgroups(name: str, cells: pl.Series, spelling: Spelling) -> tuple[lis
             groups[MAX_SUBGROUPS - 1 :] = ["(other)"]
             words = words.set(~words.is_in(groups).fill_null(True), "(other)")
     groups = list(dict.fromkeys(groups + ["(missing)"] * words.has_nulls()))
-    return groups, words.fill_null("(missing)").cast(pl.Enum(groups)).to_physical().to_numpy()
+    codes = words.fill_null("(missing)").cast(pl.Enum(groups)).to_physical()
+    return Grouping(groups, codes.to_numpy().astype(int))
 
 
 def _quarters(values: pl.Series) -> tuple[pl.Series, list[str]]:

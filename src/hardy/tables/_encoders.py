@@ -65,8 +65,9 @@ class CategoryEncoder:
         words = trim(distinct)
         codes = self._look_up(words)
         unseen = distinct.filter(codes.is_null() & without(words, MARKERS).is_not_null())
-        values = written.replace_strict(distinct, codes, default=None, return_dtype=pl.Float64)
-        return values.to_numpy()[:, None], written.filter(written.is_in(unseen.implode()))
+        positions = written.cast(pl.Enum(distinct)).to_physical()
+        unread = written.filter(written.is_in(unseen.implode())) if len(unseen) else unseen
+        return codes.gather(positions).to_numpy()[:, None], unread
 
     def _look_up(self, words: pl.Series) -> pl.Series:
         exact = {level: code for code, level in enumerate(self.levels)}

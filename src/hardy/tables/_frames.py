@@ -92,6 +92,9 @@ def _is_pandas(data: Any, *kinds: str) -> bool:
 def _from_pandas(column: Any) -> Any:
     if isinstance(column.dtype, np.dtype) and column.dtype != object:
         return column.to_numpy()
+    if column.dtype == "category":
+        levels = as_series(column.array.categories.to_numpy(object))
+        return levels.gather(pl.Series(column.array.codes).replace(-1, None))
     if column.dtype.kind == "M":
         return column.to_numpy("datetime64[us]")
     return np.where(column.isna(), None, column.to_numpy(object))

@@ -3,6 +3,7 @@
 from hardy.trees._boosting import LARGE_ROWS, ROWS_A_THREAD, BoostedTrees, fit_plain, try_trees
 from hardy.trees._estimators import BoostedClassifier, BoostedRegressor
 from hardy.trees._forest import Forest, try_forest
+from hardy.trees._weighted import fit_under_risk, rounds_under_risk
 
 __all__ = [
     "LARGE_ROWS",
@@ -12,6 +13,8 @@ __all__ = [
     "BoostedTrees",
     "Forest",
     "fit_plain",
+    "fit_under_risk",
+    "rounds_under_risk",
     "try_forest",
     "try_trees",
 ]

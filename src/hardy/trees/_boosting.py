@@ -1,5 +1,6 @@
 """LightGBM, which is only ever handed numbers under neutral names."""
 
+import sys
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -35,7 +36,7 @@ class BoostedTrees:
         return cls(booster.model_to_string(), examples.n_classes, *target_units(examples))
 
     def predict(self, features: Features) -> Floats:
-        raw = self.booster.predict(features.stacked(), raw_score=True)
+        raw = self.booster.predict(features.stacked(), raw_score=True, num_threads=threads(cores()))
         return from_raw(np.asarray(raw), self.n_classes, self.centre, self.scale)
 
     def gains(self) -> Floats:
@@ -58,9 +59,19 @@ def target_units(examples: Examples) -> tuple[float, float]:
     return centre, float(np.average(np.abs(examples.y - centre), weights=examples.weights)) or 1.0
 
 
+def threads(wanted: int) -> int:
+    if sys.platform == "darwin" and "torch" in sys.modules:
+        return 1  # each brings its own OpenMP there, and two at work crash the interpreter
+    return int(np.clip(wanted, 1, cores()))
+
+
 def settings(examples: Examples, **changes: Any) -> dict[str, Any]:
     k, rows = examples.n_classes, len(examples)
-    is_wide = examples.features.values.shape[1] > max(rows / 2, 200)
+    width = examples.features.values.shape[1]
+    is_wide, is_narrow = (
+        width > max(rows / 2, 200),
+        width <= 100 and examples.features.terms is None,
+    )
     return {
         "objective": "multiclass" if k > 2 else "binary" if k else "l2",
         "num_class": k if k > 2 else 1,
@@ -74,9 +85,9 @@ def settings(examples: Examples, **changes: Any) -> dict[str, Any]:
         "min_data_in_leaf": int(np.clip(rows // 40, 2, 20)),
         "min_data_in_bin": 3 if rows > 200 else 1,
         "min_data_per_group": int(np.clip(rows // 40, 2, 100)),
-        "num_threads": int(np.clip(rows // ROWS_A_THREAD, 1, cores())),
+        "num_threads": threads(rows // ROWS_A_THREAD),
         "deterministic": True,
-        "force_col_wise": True,
+        "force_row_wise" if is_narrow else "force_col_wise": True,
         "verbose": -1,
     } | changes
 

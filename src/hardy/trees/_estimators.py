@@ -1,24 +1,17 @@
 """Boosted trees under any risk, as scikit-learn estimators."""
 
-from dataclasses import replace
-from typing import Any, Self
+from typing import Any, Literal, Self
 
-import numpy as np
-
-from hardy import tables
+from hardy._choices import check_count
 from hardy._errors import InputError
-from hardy._estimator import (
-    TableClassifier,
-    TableEstimator,
-    TableRegressor,
-    row_argument,
-)
-from hardy._features import Examples, Features
-from hardy._random import as_generator
+from hardy._estimator import TableClassifier, TableEstimator, TableRegressor, held_out_fifth
+from hardy._features import Features
 from hardy._types import Floats
-from hardy.risks import Risk
-from hardy.trees._boosting import fit_plain
-from hardy.trees._weighted import fit_under_risk
+from hardy.risks import Risk, checked_risk
+from hardy.trees._boosting import fit_plain, fit_trees, threads
+from hardy.trees._weighted import fit_under_risk, rounds_under_risk
+
+ROWS_A_THREAD = 1000  # one model has the cores to itself, unlike folds that run side by side
 
 
 class _Boosted(TableEstimator):
@@ -26,11 +19,13 @@ class _Boosted(TableEstimator):
         self,
         risk: Risk | None = None,
         *,
+        n_estimators: int | Literal["auto"] = "auto",
         learning_rate: float = 0.1,
         max_leaves: int = 31,
         random_state: Any = 0,
     ) -> None:
         self.risk = risk
+        self.n_estimators = n_estimators
         self.learning_rate = learning_rate
         self.max_leaves = max_leaves
         self.random_state = random_state
@@ -39,32 +34,27 @@ class _Boosted(TableEstimator):
         """Train on any table. `subgroups`, one or more columns, is for `GroupDRO`."""
         if not self.learning_rate > 0 or not 2 <= self.max_leaves <= 100_000:
             raise InputError("learning_rate must be above 0, and max_leaves from 2 to 100,000.")
-        table, target = self._read(X, y)
-        spelling = table.spelling.completed_from(table.columns.values())
-        survey = tables.survey_columns(table.columns, spelling, keep=table.columns, categorical=())
-        features = survey.features()
-        examples = Examples.of(features, target.values, target.n_classes)
-        for name, cells in row_argument("sample_weight", sample_weight, table).items():
-            examples = replace(examples, weights=tables.read_weights(name, cells, spelling))
-        columns = row_argument("subgroups", subgroups, table)
-        counts = examples.weights > 0
-        examples, groups = (
-            examples[counts],
-            tables.number_rows(columns)[counts] if columns else None,
+        if self.n_estimators != "auto":
+            check_count("n_estimators", self.n_estimators)
+        risk = checked_risk(self.risk)
+        examples, groups = self._examples(X, y, sample_weight, subgroups)
+        params = {
+            "learning_rate": self.learning_rate,
+            "num_leaves": self.max_leaves,
+            "num_threads": threads(len(examples) // ROWS_A_THREAD),
+        }
+        rounds = self.n_estimators
+        if rounds == "auto":
+            held_out = held_out_fifth(examples, self.random_state)
+            if self.risk is None:
+                self.trees_ = fit_plain(examples, held_out, **params)
+                return self
+            rounds = rounds_under_risk(risk, examples, groups, held_out, **params)
+        self.trees_ = (
+            fit_trees(examples, rounds, **params)
+            if self.risk is None
+            else fit_under_risk(risk, examples, groups, rounds, **params)
         )
-        if len(examples) < 2:
-            raise InputError("Only 1 sample has a weight above zero; at least 2 are needed.")
-
-        strata = examples.y if target.n_classes else np.zeros(len(examples), dtype=int)
-        split = tables.split_rows(
-            np.arange(len(examples)), strata, None, as_generator(self.random_state)
-        )
-        params = {"learning_rate": self.learning_rate, "num_leaves": self.max_leaves}
-        if self.risk is None:
-            self.trees_ = fit_plain(examples, split.folds == 1, **params)
-        else:
-            self.trees_ = fit_under_risk(self.risk, examples, groups, split.folds == 1, **params)
-        self._remember(survey.schema, target, list(table.columns), tables.is_frame(X))
         return self
 
     def _predict(self, features: Features) -> Floats:
@@ -72,14 +62,14 @@ class _Boosted(TableEstimator):
 
 
 class BoostedClassifier(_Boosted, TableClassifier):
-    """LightGBM on log-loss, with the rows reweighted by a risk before every round.
-
-    The number of rounds is chosen by the same risk on a fifth of the rows.
+    """LightGBM on log-loss, with the rows reweighted by a risk as the trees grow.
 
     Parameters
     ----------
     risk
         One of `hardy.risks`. None is the plain average, through LightGBM's own objective.
+    n_estimators
+        The number of rounds. ``"auto"`` chooses it by the same risk on a fifth of the rows.
     learning_rate, max_leaves
         The step size, and the most leaves in a tree.
     random_state
@@ -96,7 +86,7 @@ class BoostedClassifier(_Boosted, TableClassifier):
 
 
 class BoostedRegressor(_Boosted, TableRegressor):
-    """LightGBM on squared error, with the rows reweighted by a risk before every round.
+    """LightGBM on squared error, with the rows reweighted by a risk as the trees grow.
 
     The parameters are those of `BoostedClassifier`. The risk sees errors in units of the target's
     mean absolute deviation, so its parameters do not depend on the target's unit.

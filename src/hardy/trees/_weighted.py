@@ -1,4 +1,4 @@
-"""Boosting in which a risk reweights the rows before every round."""
+"""Boosting in which a risk reweights the rows as the trees grow."""
 
 from typing import Any
 
@@ -6,91 +6,109 @@ import lightgbm
 import numpy as np
 
 from hardy._features import Examples
-from hardy._types import Floats, Ints, Mask
-from hardy.risks import Risk
+from hardy._trials import single_threaded_blas
+from hardy._types import Array, Floats, Ints, Mask
+from hardy.risks import Batch, Risk, Weighing
 from hardy.trees._boosting import (
     MAX_ROUNDS,
+    MIN_GAIN,
     PATIENCE,
     BoostedTrees,
     as_dataset,
-    from_raw,
     settings,
     split_dataset,
     target_units,
 )
 
-MEMORY = 0.7  # of past rounds' weights: a risk that jumps between rows would make boosting chase it
-# Added to log-losses. No ranking changes, but `Trimmed` then measures "ten times the usual loss"
-# from a floor, and does not drop every mistake on an easy table.
-LOG_LOSS_FLOOR = 0.3
+PERIOD = 4  # rounds between reweightings; a round moves the losses little
+MEMORY = 0.6  # of the past weights: a risk that jumps between rows would make boosting chase it
 
 
 class _Objective:
-    """The weighted loss of some rows, as a function of LightGBM's raw scores."""
+    """The weighted loss of some rows, as a function of LightGBM's raw scores.
+
+    It works in single precision with outputs along the first axis, which is how LightGBM takes
+    gradients.
+    """
 
     def __init__(
         self, risk: Risk, examples: Examples, groups: Ints | None, units: tuple[float, float]
     ) -> None:
-        self.risk, self.examples, self.groups = risk, examples, groups
-        self.goal = (examples.outcomes() - units[0]) / units[1]
-        self.last: Floats | None = None
-        self.weights = examples.weights / examples.weights.sum()
+        self.risk, self.groups, self.n_classes = risk, groups, examples.n_classes
+        self.classes = examples.y if self.n_classes else None
+        self.mass = examples.weights / examples.weights.sum()
+        goal = (examples.outcomes().T - units[0]) / units[1]
+        self.goal = np.ascontiguousarray(goal[1] if self.n_classes == 2 else goal, np.float32)
+        self.state: Floats | None = None
+        self.rounds = 0
 
-    def update(self, raw: Floats) -> tuple[Floats, Floats]:
-        """Reweight the rows, and return their predictions and losses."""
-        k, y = self.examples.n_classes, self.examples.y
-        predicted = from_raw(raw, k)
-        if k:
-            losses = LOG_LOSS_FLOOR - np.log(predicted[np.arange(len(y)), y].clip(1e-12))
+    def predict(self, raw: Floats) -> Array:
+        scores = raw.T.astype(np.float32)
+        if self.n_classes == 2:
+            return np.tanh(scores / 2) / 2 + 0.5
+        if self.n_classes:
+            scores = np.exp(scores - scores.max(axis=0))
+            scores /= scores.sum(axis=0)
+        return scores
+
+    def weigh(self, predicted: Array) -> Weighing:
+        if self.n_classes == 2:
+            losses = -np.log(np.maximum(1 - np.abs(predicted - self.goal), 1e-7))
+        elif self.n_classes:
+            losses = -np.log(np.maximum((predicted * self.goal).sum(axis=0), 1e-7))
         else:
-            losses = (predicted - self.goal) ** 2 / 2
-        classes = y if k else None
-        self.last = self.risk.weights(
-            losses,
-            self.examples.weights,
-            subgroups=self.groups,
-            classes=classes,
-            previous=self.last,
-        )
-        return predicted, losses
+            losses = np.square(predicted - self.goal, dtype=float) / 2
+        batch = Batch(losses.astype(float), self.mass, self.groups, self.classes, self.state)
+        return self.risk.weigh(batch)
 
-    def __call__(self, raw: Floats, _: Any) -> tuple[Floats, Floats]:
-        is_first = self.last is None
-        predicted, k = self.update(raw)[0], self.examples.n_classes
-        assert self.last is not None
-        self.weights = self.last if is_first else MEMORY * self.weights + (1 - MEMORY) * self.last
-        slope = predicted - self.goal
-        curvature = predicted * (1 - predicted) if k else np.ones_like(slope)
-        if k == 2:
-            slope, curvature = slope[:, 1], curvature[:, 1]
-        weights = len(slope) * (self.weights[:, None] if k > 2 else self.weights)
-        return weights * slope, np.abs(weights) * curvature  # a negative weight has no curvature
+    def __call__(self, raw: Floats, _: Any) -> tuple[Array, Array]:
+        predicted = self.predict(raw)
+        if self.rounds % PERIOD == 0:
+            weights, _, self.state = self.weigh(predicted)
+            fresh = (len(weights) * weights).astype(np.float32)
+            self.weights: Array = fresh + MEMORY * (self.weights - fresh) if self.rounds else fresh
+            self.sizes = np.abs(self.weights)  # a negative weight still needs a positive curvature
+        self.rounds += 1
+        slope = self.weights * (predicted - self.goal)
+        curvature = self.sizes * predicted * (1 - predicted) if self.n_classes else self.sizes
+        return slope.T, curvature.T
+
+    def boost(self, booster: lightgbm.Booster, rounds: int) -> None:
+        with single_threaded_blas():  # idle BLAS threads spin, and would starve LightGBM's
+            for _ in range(rounds):
+                booster.update(fobj=self)
 
 
 def fit_under_risk(
-    risk: Risk, examples: Examples, groups: Ints | None, held_out: Mask, **changes: Any
+    risk: Risk, examples: Examples, groups: Ints | None, rounds: int, **changes: Any
 ) -> BoostedTrees:
-    """Find the number of rounds by the risk on the `held_out` rows, then boost on all rows."""
+    params = settings(examples, **changes) | {"objective": "none"}
+    booster = lightgbm.Booster(params, as_dataset(examples, params))
+    descend = _Objective(risk, examples, groups, target_units(examples))
+    descend.boost(booster, rounds)
+    return BoostedTrees.of(booster, examples)
+
+
+def rounds_under_risk(
+    risk: Risk, examples: Examples, groups: Ints | None, held_out: Mask, **changes: Any
+) -> int:
+    """Return the number of rounds at which the risk on the `held_out` rows is least."""
     params, units = settings(examples, **changes) | {"objective": "none"}, target_units(examples)
-    data = as_dataset(examples, params)
-
-    def objective(rows: Mask) -> _Objective:
-        return _Objective(risk, examples[rows], None if groups is None else groups[rows], units)
-
-    train, valid = split_dataset(data, held_out)
+    train, valid = split_dataset(as_dataset(examples, params), held_out)
     booster = lightgbm.Booster(params, train).add_valid(valid, "held out")
-    descend, watch = objective(~held_out), objective(held_out)
+    descend, watch = (
+        _Objective(risk, examples[rows], None if groups is None else groups[rows], units)
+        for rows in (~held_out, held_out)
+    )
 
     def held_out_risk(raw: Floats, _: Any) -> tuple[str, float, bool]:
-        losses = watch.update(raw)[1]
-        return "risk", float(losses @ np.asarray(watch.last)), False
+        return "risk", watch.weigh(watch.predict(raw)).value, False
 
-    risks: list[float] = []
-    while len(risks) < min(MAX_ROUNDS, int(np.argmin(risks or [0])) + 2 * PATIENCE):
-        booster.update(fobj=descend)
-        risks.append(booster.eval_valid(held_out_risk)[-1][2])
-
-    booster, descend = lightgbm.Booster(params, data), objective(np.ones(len(examples), dtype=bool))
-    for _ in range(np.argmin(risks) + 1):
-        booster.update(fobj=descend)
-    return BoostedTrees.of(booster, examples)
+    best, best_at = np.inf, 0
+    while descend.rounds < min(MAX_ROUNDS, best_at + PATIENCE):
+        descend.boost(booster, PERIOD)
+        with single_threaded_blas():
+            value = booster.eval_valid(held_out_risk)[-1][2]
+        if value < best * (1 - MIN_GAIN):
+            best, best_at = value, descend.rounds
+    return best_at or PERIOD
