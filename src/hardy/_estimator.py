@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d
 from hardy import tables
 from hardy._errors import InputError
 from hardy._features import Examples, Features
-from hardy._groups import cross, pool_tiny
+from hardy._groups import Grouping, cross, pool_tiny
 from hardy._random import as_generator
 from hardy._types import Array, Floats, Ints, Mask
 from hardy._words import count, quote
@@ -47,13 +47,10 @@ class TableEstimator(BaseEstimator):
         for name, cells in row_argument("sample_weight", sample_weight, table).items():
             weights = tables.read_weights(name, cells, survey.schema.spelling)
             examples = replace(examples, weights=weights)
-        columns, counts = row_argument("subgroups", subgroups, table), examples.weights > 0
+        counts = examples.weights > 0
         if counts.sum() < 2:
             raise InputError("Only 1 sample has a weight above zero; at least 2 are needed.")
-        groups = None
-        if columns:
-            groupings = tables.read_groupings(columns, survey.schema.spelling)
-            groups = pool_tiny(cross(list(groupings.values())).codes[counts])
+        groups = training_groups(subgroups, table, counts)
         self._remember(survey.schema, target, list(table.columns), tables.is_frame(X))
         return examples if counts.all() else examples[counts], groups
 
@@ -134,6 +131,20 @@ def survey_all(table: Table) -> tables.Survey:
     return tables.survey_columns(table.columns, spelling, keep=table.columns, categorical=())
 
 
+def read_subgroups(given: Any, X: Any, rows: int) -> dict[str, Grouping]:
+    """Read each column of a `subgroups` argument. `X` is read only if they are named in it."""
+    is_named = _is_names(given, rows) and X is not None
+    table = tables.as_table(X) if is_named else Table({"": pl.Series().clear(rows)})
+    columns = row_argument("subgroups", given, table)
+    return tables.read_groupings(columns, table.spelling.completed_from(columns.values()))
+
+
+def training_groups(given: Any, X: Any, used: Mask) -> Ints | None:
+    """Return the crossed groups of the `used` rows, none of them tiny."""
+    groupings = list(read_subgroups(given, X, len(used)).values())
+    return pool_tiny(cross(groupings).codes[used]) if groupings else None
+
+
 def held_out_fifth(examples: Examples, random_state: Any) -> Mask:
     strata = examples.y if examples.n_classes else np.zeros(len(examples), dtype=int)
     rows = np.arange(len(examples))
@@ -144,8 +155,7 @@ def row_argument(role: str, given: Any, table: Table) -> Columns:
     """Take an argument's cells from values for each row, or from the named columns of the table."""
     if given is None:
         return {}
-    is_list = isinstance(given, list | tuple) and len(given) != len(table)
-    if isinstance(given, str) or (is_list and all(isinstance(item, str) for item in given)):
+    if _is_names(given, len(table)):
         found = tables.find_columns(given, table.columns, role)
         columns = {name: table.columns[name] for name in found}
     elif tables.is_frame(given) or np.asarray(given).ndim == 2:
@@ -157,6 +167,11 @@ def row_argument(role: str, given: Any, table: Table) -> Columns:
     if wrong := [len(cells) for cells in columns.values() if len(cells) != len(table)]:
         raise InputError(f"X has {count(len(table), 'row')} but {role} has {wrong[0]:,}.")
     return columns
+
+
+def _is_names(given: Any, rows: int) -> bool:
+    is_list = isinstance(given, list | tuple) and len(given) != rows
+    return isinstance(given, str) or (is_list and all(isinstance(item, str) for item in given))
 
 
 def _name(values: Any, default: str) -> str:

@@ -83,6 +83,22 @@ class Examples:
         together = np.sum(np.bincount(self.groups, errors) ** 2) / (errors @ errors or 1)
         return self.weights * self.weights.sum() / (self.weights @ self.weights) / max(together, 1)
 
+    def target_units(self) -> tuple[float, float]:
+        """Return the centre and the scale of a numeric target; for classes, 0 and 1."""
+        if self.n_classes:
+            return 0.0, 1.0
+        centre = float(np.median(self.y))
+        return centre, float(np.average(np.abs(self.y - centre), weights=self.weights)) or 1.0
+
     def outcomes(self) -> Floats:
         """Return what an ideal predictor would: the numbers, or one-hot rows."""
         return np.eye(self.n_classes)[self.y] if self.n_classes else self.y
+
+
+def from_raw(raw: Floats, n_classes: int, centre: float = 0.0, scale: float = 1.0) -> Floats:
+    """Turn a model's scores into chances of each class, or into numbers in the target's units."""
+    if not n_classes:
+        return centre + scale * raw
+    raw = np.column_stack([np.zeros_like(raw), raw]) if raw.ndim == 1 else raw
+    odds = np.exp(raw - raw.max(axis=1, keepdims=True))
+    return odds / odds.sum(axis=1, keepdims=True)

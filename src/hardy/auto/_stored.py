@@ -5,6 +5,8 @@ from hardy.auto._estimators import RobustClassifier, RobustRegressor
 from hardy.auto._regress import ValueBlend
 from hardy.linear import (
     Design,
+    DROClassifier,
+    DRORegressor,
     KernelRidge,
     LinearModel,
     MassartClassifier,
@@ -43,5 +45,6 @@ STORED_TYPES: tuple[type, ...] = (
     ),
     *(FilterCovariance, FilterDetector, FilterPCA, Screen, Units, Walls, Shell, Quadratic),
     *(SeverRegressor, SeverClassifier, TrimmedRegressor, MassartClassifier),
+    *(DROClassifier, DRORegressor),
     *(Schema, Spelling, CategoryEncoder, DateEncoder, NumberEncoder, TextEncoder),
 )

@@ -3,6 +3,7 @@
 from hardy.linear._bayes import NaiveBayes, try_bayes
 from hardy.linear._defended import try_massart, try_sever
 from hardy.linear._design import Design
+from hardy.linear._dro import DROClassifier, DRORegressor
 from hardy.linear._inference import Summary
 from hardy.linear._kernel import KernelRidge, try_kernel
 from hardy.linear._massart import MassartClassifier
@@ -14,6 +15,8 @@ from hardy.linear._trimmed import TrimmedRegressor
 from hardy.linear._wrapper import Refitter, Sever
 
 __all__ = [
+    "DROClassifier",
+    "DRORegressor",
     "Design",
     "KernelRidge",
     "LinearModel",

@@ -18,10 +18,17 @@ HINGE_TO_LOGIT = 3.0  # a margin of 1 is taken for odds of about 20 to 1
 ROUGH, EXACT = (40, 1e-5), (500, 1e-9)  # the most steps, and the tolerance
 
 
+def as_targets(y: Ints) -> Floats:
+    """Return a column of 0 and 1 for each class; with two classes, for the second alone."""
+    one_hot = np.eye(y.max() + 1)[y]
+    return one_hot[:, 1:].copy() if one_hot.shape[1] == 2 else one_hot
+
+
 def logistic(scores: Floats, targets: Floats) -> tuple[Floats, Floats]:
     """Return each row's loss and its slope in each score. `targets` are 0 or 1."""
     if scores.shape[1] == 1:
-        return (np.logaddexp(0, scores) - targets * scores)[:, 0], special.expit(scores) - targets
+        losses = np.maximum(scores, 0) + np.log1p(np.exp(-np.abs(scores))) - targets * scores
+        return losses[:, 0], np.tanh(scores / 2) / 2 + 0.5 - targets
     logs = special.log_softmax(scores, axis=1)
     return -np.vecdot(logs, targets), np.exp(logs) - targets
 
@@ -45,8 +52,7 @@ class Margins:
     penalty: Floats
 
     def __post_init__(self) -> None:
-        one_hot = np.eye(self.y.max() + 1)[self.y]
-        self._targets = one_hot[:, 1:] if one_hot.shape[1] == 2 else one_hot
+        self._targets = as_targets(self.y)
         self.coef = np.zeros((self.rows.shape[1], self._targets.shape[1]))
         self._squares = self.rows.power(2) if sparse.issparse(self.rows) else self.rows**2
 

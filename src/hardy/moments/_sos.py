@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
+from hardy._extras import require
 from hardy._types import Floats, Ints
 
 TOLERANCE = 1e-3
@@ -76,10 +77,8 @@ def relax_quartic(objective: Floats, k: int) -> Floats:
 
     Both are d^2 x d^2. A quadratic objective is a quartic one times `|v|^2`.
     """
-    try:
-        import scs
-    except ImportError:
-        raise ImportError("method='sos' needs SCS; install it with `pip install scs`.") from None
+    require("scs", "method='sos'")
+    import scs
 
     programme = _programme(round(len(objective) ** 0.5), k)
     rows, unknowns = programme.constraints.shape

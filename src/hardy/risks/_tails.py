@@ -35,8 +35,13 @@ class CVaR(Risk):
 
         steps = (batch.losses - quantile(batch.losses, batch.mass, self.alpha)) / batch.smoothing
         near = np.flatnonzero(np.abs(steps) < 2)
-        wanted, mass, among = self.alpha - batch.mass @ (steps >= 2), batch.mass[near], steps[near]
-        foot = brentq(lambda at: mass @ (among - at).clip(0, 1) - wanted, -2, 1)
+        mass, among = batch.mass[near], steps[near]
+
+        def held(foot: float) -> float:
+            return mass @ (among - foot).clip(0, 1)
+
+        wanted = np.clip(self.alpha - batch.mass @ (steps >= 2), held(1), held(-2))
+        foot = brentq(lambda at: held(at) - wanted, -2, 1)
         inside = (steps - foot).clip(0, 1)
         weights = batch.mass * inside / self.alpha
         return Weighing(weights, float(weights @ (batch.losses - batch.smoothing / 2 * inside)))

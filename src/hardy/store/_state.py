@@ -1,6 +1,7 @@
 """Objects of the listed types to plain data and back."""
 
 from dataclasses import fields, is_dataclass
+from importlib import import_module
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -11,8 +12,13 @@ from hardy.auto import STORED_TYPES
 Attachments: TypeAlias = dict[str, Any]  # arrays and long texts, by file name
 
 TYPES = {kind.__name__: kind for kind in STORED_TYPES}
+DEEP_TYPES = ("MLPClassifier", "MLPRegressor", "Network")  # by name, as they import PyTorch
 ABOUT_TRAINING_ROWS = {"report_", "suspicion_"}
 LONG_TEXT = 1000
+
+
+def _find(kind: str) -> Any:
+    return getattr(import_module("hardy.deep"), kind) if kind in DEEP_TYPES else TYPES.get(kind)
 
 
 def to_state(value: Any, attachments: Attachments) -> Any:
@@ -30,7 +36,8 @@ def to_state(value: Any, attachments: Attachments) -> Any:
         return [to_state(item, attachments) for item in value]
     if isinstance(value, tuple):
         return {"tuple": to_state(list(value), attachments)}
-    if type(value) not in TYPES.values():
+    kind = type(value).__name__
+    if type(value).__module__.partition(".")[0] != "hardy" or _find(kind) is not type(value):
         raise InputError(
             f"hardy.save cannot store a {type(value).__name__}, as it stores only hardy's own "
             "models and plain values; joblib.dump stores any object."
@@ -39,7 +46,6 @@ def to_state(value: Any, attachments: Attachments) -> Any:
     def states(names: list[str]) -> dict[str, Any]:
         return {name: to_state(getattr(value, name), attachments) for name in names}
 
-    kind = type(value).__name__
     if is_dataclass(value):
         return {"type": kind, "params": states([field.name for field in fields(value)])}
     learned = [
@@ -65,7 +71,7 @@ def from_state(state: Any, attachments: Attachments) -> Any:
         case {"file": name}:
             return attachments[name]
         case {"type": kind, "params": params}:
-            value = TYPES[kind](**{k: from_state(v, attachments) for k, v in params.items()})
+            value = _find(kind)(**{k: from_state(v, attachments) for k, v in params.items()})
             for name, item in state.get("learned", {}).items():
                 vars(value)[name] = from_state(item, attachments)
             return value

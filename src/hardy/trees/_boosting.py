@@ -8,7 +8,7 @@ from typing import Any, Self
 import lightgbm
 import numpy as np
 
-from hardy._features import Examples, Features
+from hardy._features import Examples, Features, from_raw
 from hardy._trials import Trial, assemble, cores, each_fold, in_parallel
 from hardy._types import Floats, Ints, Mask
 
@@ -33,7 +33,7 @@ class BoostedTrees:
 
     @classmethod
     def of(cls, booster: lightgbm.Booster, examples: Examples) -> Self:
-        return cls(booster.model_to_string(), examples.n_classes, *target_units(examples))
+        return cls(booster.model_to_string(), examples.n_classes, *examples.target_units())
 
     def predict(self, features: Features) -> Floats:
         raw = self.booster.predict(features.stacked(), raw_score=True, num_threads=threads(cores()))
@@ -42,21 +42,6 @@ class BoostedTrees:
     def gains(self) -> Floats:
         """Return how much each stacked feature lowered the training loss."""
         return self.booster.feature_importance("gain").astype(float)
-
-
-def from_raw(raw: Floats, n_classes: int, centre: float = 0.0, scale: float = 1.0) -> Floats:
-    if not n_classes:
-        return centre + scale * raw
-    raw = np.column_stack([np.zeros_like(raw), raw]) if raw.ndim == 1 else raw
-    odds = np.exp(raw - raw.max(axis=1, keepdims=True))
-    return odds / odds.sum(axis=1, keepdims=True)
-
-
-def target_units(examples: Examples) -> tuple[float, float]:
-    if examples.n_classes:
-        return 0.0, 1.0
-    centre = float(np.median(examples.y))
-    return centre, float(np.average(np.abs(examples.y - centre), weights=examples.weights)) or 1.0
 
 
 def threads(wanted: int) -> int:
@@ -93,7 +78,7 @@ def settings(examples: Examples, **changes: Any) -> dict[str, Any]:
 
 
 def as_dataset(examples: Examples, params: dict[str, Any]) -> lightgbm.Dataset:
-    centre, scale = target_units(examples)
+    centre, scale = examples.target_units()
     return lightgbm.Dataset(
         examples.features.stacked(),
         (examples.y - centre) / scale,
@@ -137,7 +122,7 @@ def try_trees(examples: Examples, folds: Ints, most: int = MAX_ROUNDS, **changes
         options = {"num_iteration": rounds, "num_threads": params["num_threads"], "raw_score": True}
         chunks = np.array_split(rows, len(rows) // LARGE_ROWS + 1)
         raw = [booster.predict(examples.features[chunk].stacked(), **options) for chunk in chunks]
-        return from_raw(np.concatenate(raw), examples.n_classes, *target_units(examples))
+        return from_raw(np.concatenate(raw), examples.n_classes, *examples.target_units())
 
     held_out = assemble(folds, in_parallel(predict, zip(boosters, held, strict=True)))
     trained_on = len(examples) * (1 - 1 / len(held))

@@ -17,7 +17,6 @@ from hardy.trees._boosting import (
     as_dataset,
     settings,
     split_dataset,
-    target_units,
 )
 
 PERIOD = 4  # rounds between reweightings; a round moves the losses little
@@ -84,7 +83,7 @@ def fit_under_risk(
 ) -> BoostedTrees:
     params = settings(examples, **changes) | {"objective": "none"}
     booster = lightgbm.Booster(params, as_dataset(examples, params))
-    descend = _Objective(risk, examples, groups, target_units(examples))
+    descend = _Objective(risk, examples, groups, examples.target_units())
     descend.boost(booster, rounds)
     return BoostedTrees.of(booster, examples)
 
@@ -93,7 +92,7 @@ def rounds_under_risk(
     risk: Risk, examples: Examples, groups: Ints | None, held_out: Mask, **changes: Any
 ) -> int:
     """Return the number of rounds at which the risk on the `held_out` rows is least."""
-    params, units = settings(examples, **changes) | {"objective": "none"}, target_units(examples)
+    params, units = settings(examples, **changes) | {"objective": "none"}, examples.target_units()
     train, valid = split_dataset(as_dataset(examples, params), held_out)
     booster = lightgbm.Booster(params, train).add_valid(valid, "held out")
     descend, watch = (
