@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hardy._types import Ints
+from hardy._types import Array, Ints
 
 MIN_GROUP_ROWS = 30  # for a group to be judged, or trained for
 
@@ -13,6 +13,13 @@ MIN_GROUP_ROWS = 30  # for a group to be judged, or trained for
 class Grouping(NamedTuple):
     names: list[str]
     codes: Ints  # each row's position among the names
+
+    @classmethod
+    def whole(cls, rows: int, name: str = "all") -> "Grouping":
+        return cls([name], np.zeros(rows, dtype=int))
+
+    def among(self, rows: Array) -> "Grouping":
+        return Grouping(self.names, self.codes[rows])
 
 
 def cross(groupings: Sequence[Grouping]) -> Grouping:
@@ -25,13 +32,14 @@ def cross(groupings: Sequence[Grouping]) -> Grouping:
     return Grouping(names, codes)
 
 
-def pool_tiny(groups: Ints) -> Ints:
-    """Renumber groups so that none is too small to train for.
+def pool_tiny(grouping: Grouping) -> Grouping:
+    """Leave no group too small to train for.
 
     The tiny ones become one group or, if that is tiny too, join the largest.
     """
-    sizes = np.bincount(groups)
-    is_tiny = sizes < (least := min(MIN_GROUP_ROWS, len(groups) / 20))
-    pool = is_tiny.argmax() if sizes[is_tiny].sum() >= least else sizes.argmax()
-    merged = np.where(is_tiny, pool, np.arange(len(sizes)))
-    return np.unique(merged, return_inverse=True)[1][groups]
+    sizes = np.bincount(grouping.codes, minlength=len(grouping.names))
+    is_tiny = sizes < (least := min(MIN_GROUP_ROWS, len(grouping.codes) / 20))
+    pool = len(sizes) if sizes[is_tiny].sum() >= least else sizes.argmax()
+    kept, merged = np.unique(np.where(is_tiny, pool, np.arange(len(sizes))), return_inverse=True)
+    names = [*grouping.names, "(small groups)"]
+    return Grouping([names[group] for group in kept], merged[grouping.codes])

@@ -6,6 +6,7 @@ Commands import what they need when they run, so that `--help` is instant.
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, NoReturn
 
@@ -49,6 +50,14 @@ Ignore = Annotated[list[str] | None, _columns("Leave these columns out.")]
 Keep = Annotated[list[str] | None, _columns("Use these as inputs, even if IDs or given a role.")]
 Categorical = Annotated[list[str] | None, _columns("Treat these columns as categories.")]
 Task = Annotated[Literal["classify", "regress"] | None, Option(help="Default: from the target.")]
+Goal = Annotated[
+    Literal["average", "worst-subgroup", "worst-class"],
+    Option(case_sensitive=False, help="What to make as good as possible."),
+]
+Selection = Annotated[
+    Literal["auto", "slices", "average", "worst-class", "cvar", "doro"],
+    Option(case_sensitive=False, help="How worst-subgroup chooses; auto is by groups or slices."),
+]
 Seed = Annotated[int, Option(metavar="N", min=0, max=2**32 - 1, help="Repeats the result.")]
 FailOn = Annotated[
     Literal["info", "warning", "serious"] | None,
@@ -122,6 +131,8 @@ def fit(
     output: Folder,
     target: Annotated[str, _column("The column to predict.")],
     subgroups: Subgroups = None,
+    goal: Goal = "average",
+    selection: Selection = "auto",
     trusted: Trusted = None,
     time: Time = None,
     entity: Entity = None,
@@ -171,12 +182,13 @@ def _examine(
     job: str, table: Path, output: Path, seed: int, fail_on: FailOn, **arguments: Any
 ) -> None:
     with _working():
-        from hardy import jobs
-        from hardy.auto import Roles
+        from hardy import auto, jobs
         from hardy.tables import ReadOptions
 
         options = ReadOptions(**{name: arguments.pop(name) for name in vars(ReadOptions())})
-        report = getattr(jobs, job)(table, output, Roles(**arguments), options, seed)
+        goal = auto.Goal(arguments.pop("goal", "average"), arguments.pop("selection", "auto"))
+        run = partial(jobs.fit, goal=goal) if job == "fit" else jobs.audit
+        report = run(table, output, auto.Roles(**arguments), options, seed)
     _summarise(report, output, fail_on)
 
 

@@ -2,11 +2,13 @@
 
 from hardy.auto._audit import audit, audit_table, fit_table
 from hardy.auto._estimators import RobustClassifier, RobustRegressor
+from hardy.auto._goal import Goal
 from hardy.auto._roles import Roles
 from hardy.auto._stored import STORED_TYPES
 
 __all__ = [
     "STORED_TYPES",
+    "Goal",
     "RobustClassifier",
     "RobustRegressor",
     "Roles",

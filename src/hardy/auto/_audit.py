@@ -7,9 +7,11 @@ import numpy as np
 
 from hardy import tables
 from hardy._errors import InputError
-from hardy._types import Task
+from hardy._findings import Finding
+from hardy._types import Mask, Task
 from hardy.auto._estimators import RobustClassifier, RobustRegressor
 from hardy.auto._examine import Problem
+from hardy.auto._goal import Goal
 from hardy.auto._reporting import Result, investigate, note_missing_target
 from hardy.auto._roles import Roles
 from hardy.report import Report
@@ -72,17 +74,29 @@ def audit(
 
 
 def audit_table(table: Table, roles: Roles, seed: int | None) -> Report:
-    return _run(table, roles, seed, fit=False)[1].report
+    return _run(table, roles, Goal(), seed, fit=False)[1].report
 
 
-def fit_table(table: Table, roles: Roles, seed: int) -> RobustClassifier | RobustRegressor:
-    problem, result = _run(table, roles, seed, fit=True)
+def fit_table(
+    table: Table, roles: Roles, goal: Goal, seed: int
+) -> RobustClassifier | RobustRegressor:
+    problem, result = _run(table, roles, goal, seed, fit=True)
     assert problem.target is not None
     kind = RobustClassifier if problem.target.task == "classify" else RobustRegressor
-    return kind(random_state=seed).adopt(result, problem.target, result.report.inputs, named=True)
+    model = kind(goal=goal.name, selection=goal.selection, random_state=seed)
+    return model.adopt(result, problem.target, result.report.inputs, named=True)
 
 
-def _run(table: Table, roles: Roles, seed: int | None, *, fit: bool) -> tuple[Problem, Result]:
+def _run(
+    table: Table, roles: Roles, goal: Goal, seed: int | None, *, fit: bool
+) -> tuple[Problem, Result]:
+    problem, used, notes = pose(table, roles)
+    problem, rng = replace(problem, goal=goal), np.random.default_rng(seed)
+    return problem, investigate(replace(table, notes=notes), problem, used, rng, fit=fit)
+
+
+def pose(table: Table, roles: Roles) -> tuple[Problem, Mask, list[Finding]]:
+    """Return the problem that a table poses, the rows that it holds, and notes on the reading."""
     if not len(table):
         raise InputError("The table has no rows; check the step that made it.")
     roles = roles.resolved(table.columns)
@@ -97,5 +111,4 @@ def _run(table: Table, roles: Roles, seed: int | None, *, fit: bool) -> tuple[Pr
     problem = Problem(
         roles.inputs(columns), target, roles.context(columns), spelling, keep, categorical
     )
-    rng = np.random.default_rng(seed)
-    return problem, investigate(replace(table, notes=notes), problem, used, rng, fit=fit)
+    return problem, used, notes

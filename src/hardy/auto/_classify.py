@@ -9,7 +9,7 @@ from hardy._progress import announce
 from hardy._trials import Predictor, Trial
 from hardy._types import Array, Floats, Ints
 from hardy.auto._candidates import is_large, refit_all, try_all
-from hardy.auto._lesson import leashed
+from hardy.auto._lesson import Belief, leashed
 from hardy.linear import Design
 from hardy.noise import Evidence, Flips, Judgement, anchor_pairs, infer_flips, judge_labels
 
@@ -19,6 +19,7 @@ MIN_SHARE = 0.04  # of the blend, for a member to be worth keeping
 MIN_DECISIVENESS = 0.85  # the mean suspicion of the wrong labels, for down-weighting to be tried
 ANCHOR_ALLOWANCE = 3.0  # in log-likelihood: anchored rates are preferred unless clearly worse
 LEASH, CLASH = 0.15, 0.4  # gaps between members' chances
+MIN_DOUBT = 0.001  # for a row to count as a second class too
 HEDGE = 0.01  # of the damage rate, in case some of it was real
 
 
@@ -84,6 +85,14 @@ class ClassLesson:
 
     def judge(self, examples: Examples, opinions: Array) -> Judgement:
         return judge_labels(self.pooling.flips, self.pooling.evidence(examples, opinions))
+
+    def believe(self, examples: Examples, opinions: Array) -> Belief:
+        judgement, credits = self.judge(examples, opinions), examples.outcomes()
+        if judgement.damage:
+            doubted = np.flatnonzero(judgement.suspicion > MIN_DOUBT)
+            credits[doubted] *= 1 - judgement.suspicion[doubted, None]
+            credits[doubted, judgement.suggestion[doubted]] += judgement.suspicion[doubted]
+        return Belief.spread(credits, examples.weights)
 
     def predictions(self, examples: Examples, opinions: Array) -> Floats:
         return self.pooling.predict(examples.features, opinions)

@@ -5,7 +5,6 @@ from typing import Any, Self
 import numpy as np
 
 from hardy import tables
-from hardy._errors import InputError
 from hardy._estimator import (
     TableClassifier,
     TableEstimator,
@@ -17,6 +16,7 @@ from hardy._random import as_generator
 from hardy._trials import single_threaded_blas
 from hardy._types import Floats
 from hardy.auto._examine import Problem
+from hardy.auto._goal import Goal
 from hardy.auto._reporting import Result, investigate
 from hardy.tables import Context, Names, Target
 
@@ -26,11 +26,13 @@ class _RobustModel(TableEstimator):
         self,
         *,
         goal: str = "average",
+        selection: str = "auto",
         keep: Names = None,
         categorical: Names = None,
         random_state: Any = 0,
     ) -> None:
         self.goal = goal
+        self.selection = selection
         self.keep = keep
         self.categorical = categorical
         self.random_state = random_state
@@ -58,7 +60,8 @@ class _RobustModel(TableEstimator):
         sample_weight
             How much each row counts.
         subgroups
-            One or more columns within whose groups the report scores the model.
+            One or more columns within whose groups the report scores the model, and for which a
+            goal trains it. They are not needed at prediction.
         trusted
             Marks the rows whose target was verified.
         times
@@ -68,20 +71,19 @@ class _RobustModel(TableEstimator):
 
         The last four are values for each row, or the names of columns of `X`.
         """
-        if self.goal != "average":
-            raise InputError(f"goal={self.goal!r} is not available; use goal='average'.")
+        goal = Goal(self.goal, self.selection)
         table, target = self._read(X, y)
         context = Context(
-            weight=row_argument("sample_weight", sample_weight, table),
-            trusted=row_argument("trusted", trusted, table),
-            time=row_argument("times", times, table),
-            entity=row_argument("entities", entities, table),
-            subgroups=row_argument("subgroups", subgroups, table),
+            weight=row_argument("sample_weight", sample_weight, table, len(table)),
+            trusted=row_argument("trusted", trusted, table, len(table)),
+            time=row_argument("times", times, table, len(table)),
+            entity=row_argument("entities", entities, table, len(table)),
+            subgroups=row_argument("subgroups", subgroups, table, len(table)),
         )
         spelling = table.spelling.completed_from(table.columns.values())
         keep = tables.find_columns(self.keep, table.columns, "keep")
         categorical = tables.find_columns(self.categorical, table.columns, "categorical")
-        problem = Problem(table.columns, target, context, spelling, keep, categorical)
+        problem = Problem(table.columns, target, context, spelling, keep, categorical, goal)
         used, rng = np.ones(len(table), dtype=bool), as_generator(self.random_state)
         result = investigate(table, problem, used, rng, fit=True)
         return self.adopt(result, target, list(table.columns), tables.is_frame(X))
@@ -110,7 +112,13 @@ class RobustClassifier(_RobustModel, TableClassifier):
     Parameters
     ----------
     goal
-        What to make as good as possible: the ``"average"`` over rows.
+        What to make as good as possible: the ``"average"`` over rows, the ``"worst-subgroup"``, or
+        the ``"worst-class"`` within any subgroup. The last shifts `predict_proba` towards the rarer
+        classes, as class weights would.
+    selection
+        For ``"worst-subgroup"``, how to choose among the candidates. ``"auto"`` goes by the
+        `subgroups` or, without them, by the weak ``"slices"`` that it finds. The other rules that
+        see no groups are ``"average"``, ``"worst-class"``, ``"cvar"`` and ``"doro"``.
     keep
         Columns to use as ordinary inputs even if they look like an ID or the rows' date.
     categorical
@@ -144,7 +152,7 @@ class RobustRegressor(_RobustModel, TableRegressor):
     made wild. Shifts and factors are undone; the rest are set aside. Heavy tails and true spikes at
     zero are left alone, so predictions remain estimates of the mean.
 
-    The parameters are those of `RobustClassifier`.
+    The parameters are those of `RobustClassifier`, without ``"worst-class"``.
 
     Attributes
     ----------

@@ -1,6 +1,6 @@
 """The main job: check a table's columns, learn from its rows, and put the result to the test."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -8,17 +8,21 @@ import numpy as np
 from hardy import diagnose, tables
 from hardy._features import Examples
 from hardy._findings import Finding
+from hardy._groups import Grouping
 from hardy._progress import announce
-from hardy._trials import single_threaded_blas
+from hardy._trials import Predictor, single_threaded_blas
 from hardy._types import Array, Floats, Ints
 from hardy._words import count, join, percent
+from hardy.auto._aiming import Aiming
 from hardy.auto._candidates import is_large
 from hardy.auto._classify import learn_classes
+from hardy.auto._goal import Goal
 from hardy.auto._holdout import Holdout, hold_out
 from hardy.auto._lesson import Blend, Lesson
 from hardy.auto._regress import learn_values
 from hardy.noise import Judgement
-from hardy.tables import Columns, Context, Schema, Spelling, Survey, Target
+from hardy.subgroups import Outcomes, state_slices
+from hardy.tables import Columns, Context, Schema, Spelling, Split, Survey, Target
 from hardy.trees import BoostedTrees
 
 
@@ -32,6 +36,7 @@ class Problem:
     spelling: Spelling
     keep: Collection[str] = ()
     categorical: Collection[str] = ()
+    goal: Goal = field(default_factory=Goal)
 
 
 @dataclass
@@ -41,12 +46,15 @@ class Outcome:
     judgement: Judgement | None = None
     evaluation: diagnose.Evaluation | None = None
     subgroups: list[diagnose.SubgroupTable] = field(default_factory=list)
+    slices: diagnose.SubgroupTable | None = None
     method: list[str] = field(default_factory=list)
-    model: Blend | None = None
+    model: Predictor | None = None
 
 
 def examine(problem: Problem, numbers: Ints, rng: np.random.Generator, *, fit: bool) -> Outcome:
     """Run every check on the rows with those `numbers`. With `fit`, also train the final model."""
+    if problem.target is not None:
+        problem.goal.check(problem.target.task)
     announce("Checking the columns")
     survey = tables.survey_columns(
         problem.inputs, problem.spelling, problem.keep, problem.categorical
@@ -66,10 +74,10 @@ def examine(problem: Problem, numbers: Ints, rng: np.random.Generator, *, fit: b
     examples = replace(examples, groups=holdout.groups)
 
     with single_threaded_blas():
-        lesson, opinions = _learn_and_test(problem, target, examples, holdout, outcome)
+        fit_all = _learn_and_test(problem, target, examples, holdout, outcome)
         if fit:
             announce("Training on all rows")
-            outcome.model = lesson.fit(examples, opinions)
+            outcome.model = fit_all()
     return outcome
 
 
@@ -87,16 +95,16 @@ def _copies(survey: Survey, target: Target | None, findings: list[Finding]) -> I
     """Number the rows so that duplicates share a number, and report on them."""
     if not survey.inputs:
         return np.empty(0, dtype=int)
-    copies = tables.number_rows(survey.inputs)
-    if not tables.repeats_by_chance(survey.inputs, copies):
+    copies = survey.copies
+    if copies.max() + 1 < len(copies):
         findings += diagnose.check_duplicates(copies, target)
-        return copies
-    message = (
-        f"The inputs take only {count(copies.max() + 1, 'combination')} of values, so rows "
-        "coincide by chance and were not treated as duplicates."
-    )
-    findings.append(Finding("duplicates", "info", message))
-    return np.arange(len(copies))
+    elif (distinct := survey.distinct.max() + 1) < len(copies):
+        message = (
+            f"The inputs take only {count(distinct, 'combination')} of values, so rows "
+            "coincide by chance and were not treated as duplicates."
+        )
+        findings.append(Finding("duplicates", "info", message))
+    return copies
 
 
 def _examples(problem: Problem, target: Target, survey: Survey) -> Examples:
@@ -111,27 +119,28 @@ def _examples(problem: Problem, target: Target, survey: Survey) -> Examples:
 
 def _learn_and_test(
     problem: Problem, target: Target, examples: Examples, holdout: Holdout, outcome: Outcome
-) -> tuple[Lesson, Array]:
-    """Make every choice on the training rows alone, then judge all rows and score the test rows."""
-    split = holdout.split
-    train, folds = examples[split.train], split.folds[split.train]
-    learn = learn_classes if target.task == "classify" else learn_values
-    lesson: Lesson = learn(train, folds // 2 if is_large(train) and folds.max() > 1 else folds)
+) -> Callable[[], Predictor]:
+    """Make every choice on the training rows alone, then judge all rows and score the test rows.
 
-    announce("Training for the held-out test")
-    model = lesson.fit(train, lesson.opinions)
-    is_shared = lesson.trials[0] is lesson.plain
-    plain = model.members[0] if is_shared else lesson.plain.refit(train)
-    assert isinstance(plain, BoostedTrees)
-    del train
-    opinions = np.empty((len(examples), *lesson.opinions.shape[1:]), lesson.opinions.dtype)
-    opinions[split.train] = lesson.opinions
-    if not split.train.all():
-        opinions[~split.train] = model.opinions(examples.features[~split.train])
+    Return a function that repeats those choices on all rows.
+    """
+    groupings = tables.read_groupings(problem.context.subgroups, problem.spelling)
+    named = problem.goal.named_groups(groupings)
+    split = holdout.split
+    lesson, blend, plain, opinions = _learn(examples, split)
     predicted = lesson.predictions(examples, opinions)
     judgement = outcome.judgement = lesson.judge(examples, opinions)
     outcome.findings += diagnose.check_labels(judgement, target)
     outcome.method = _method(lesson, len(examples), outcome.schema)
+
+    model: Predictor = blend
+    aiming = None
+    if problem.goal.name != "average":
+        aiming = Aiming(
+            problem.goal, named, lesson, examples, opinions, predicted, split, outcome.schema
+        )
+        model, predicted = aiming.pursuit.aim(blend), aiming.predictions()
+        outcome.method.insert(-1, aiming.pursuit.method)
 
     announce("Scoring beside a plain model")
     if split.test.any():
@@ -141,21 +150,56 @@ def _learn_and_test(
         scores = diagnose.compare(test, models["hardy"], models["plain"], correction)
         leading = diagnose.importance(model.predict, test.features, outcome.schema, plain.gains())
         evaluation = diagnose.Evaluation(len(test), holdout.phrase, scores, leading)
+        if aiming:
+            score, trade_off = aiming.test(models["plain"], correction, target)
+            evaluation = replace(evaluation, scores=[score, *scores], trade_off=trade_off)
         outcome.evaluation = diagnose.add_curves(evaluation, test, target, models, correction)
     outcome.findings += diagnose.check_leaks(examples, split, outcome.schema, target.name)
-    scored = split.test if holdout.is_later else np.ones(len(examples), dtype=bool)
-    outcome.subgroups = _subgroups(problem, examples, predicted, scored)
+    _find_weak_parts(examples, predicted, groupings, holdout, outcome)
+
+    def fit_all() -> Predictor:
+        blend = lesson.fit(examples, opinions)
+        return aiming.pursuit.refitted(aiming.sample()).aim(blend) if aiming else blend
+
+    return fit_all
+
+
+def _learn(examples: Examples, split: Split) -> tuple[Lesson, Blend, BoostedTrees, Array]:
+    """Return the training rows' lesson, blend and plain model, and held-out opinions of all rows."""
+    train, folds = examples[split.train], split.folds[split.train]
+    learn = learn_classes if examples.n_classes else learn_values
+    lesson: Lesson = learn(train, folds // 2 if is_large(train) and folds.max() > 1 else folds)
+
+    announce("Training for the held-out test")
+    blend = lesson.fit(train, lesson.opinions)
+    is_shared = lesson.trials[0] is lesson.plain
+    plain = blend.members[0] if is_shared else lesson.plain.refit(train)
+    assert isinstance(plain, BoostedTrees)
+    del train
+    opinions = np.empty((len(examples), *lesson.opinions.shape[1:]), lesson.opinions.dtype)
+    opinions[split.train] = lesson.opinions
+    if not split.train.all():
+        opinions[~split.train] = blend.opinions(examples.features[~split.train])
+    return lesson, blend, plain, opinions
+
+
+def _find_weak_parts(
+    examples: Examples,
+    predicted: Floats,
+    groupings: dict[str, Grouping],
+    holdout: Holdout,
+    outcome: Outcome,
+) -> None:
+    outcomes = Outcomes.of(examples.y, predicted)
+    if holdout.is_later:  # only those rows were predicted from the past alone
+        later = holdout.split.test
+        examples, outcomes = examples[later], outcomes[later]
+        groupings = {name: grouping.among(later) for name, grouping in groupings.items()}
+    outcome.subgroups = diagnose.score_subgroups(groupings, outcomes)
+    slices = state_slices(examples.features, outcome.schema, outcomes, examples.groups)
+    outcome.slices = diagnose.tabulate_slices(slices)
     outcome.findings += diagnose.check_subgroups(outcome.subgroups)
-    return lesson, opinions
-
-
-def _subgroups(
-    problem: Problem, examples: Examples, predicted: Floats, scored: Array
-) -> list[diagnose.SubgroupTable]:
-    groupings = tables.read_groupings(problem.context.subgroups, problem.spelling)
-    y = examples.y
-    outcomes = predicted.argmax(axis=1) == y if examples.n_classes else predicted - y
-    return diagnose.score_subgroups(groupings, outcomes, scored)
+    outcome.findings += diagnose.check_slices(slices)
 
 
 def _method(lesson: Lesson, rows: int, schema: Schema) -> list[str]:

@@ -1,12 +1,12 @@
 """What cross-validation on the training rows teaches, whatever the task."""
 
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from hardy._features import Examples, Features
 from hardy._trials import Predictor, Trial
-from hardy._types import Array, Floats
+from hardy._types import Array, Floats, Ints
 from hardy.noise import Judgement
 
 
@@ -20,6 +20,20 @@ def leashed(predictions: Array, leash: float) -> Array:
         return predictions
     gaps = predictions - predictions[0]
     return predictions[0] + gaps * np.exp(-((gaps.clip(-3 * leash, 3 * leash) / leash) ** 4))
+
+
+class Belief(NamedTuple):
+    """Targets as hardy believes them. A row that may have either of two classes appears twice."""
+
+    rows: Ints
+    y: Array
+    weights: Floats
+
+    @classmethod
+    def spread(cls, credits: Floats, weights: Floats) -> "Belief":
+        """Take how much each row counts as each class."""
+        rows, y = np.nonzero(credits)
+        return cls(rows, y, credits[rows, y] * weights[rows])
 
 
 class Blend(Protocol):
@@ -43,6 +57,8 @@ class Lesson(Protocol):
         """Each member's share of the blend."""
 
     def judge(self, examples: Examples, opinions: Array) -> Judgement: ...
+
+    def believe(self, examples: Examples, opinions: Array) -> Belief: ...
 
     def predictions(self, examples: Examples, opinions: Array) -> Floats:
         """Turn opinions into what the blend would predict."""

@@ -12,7 +12,7 @@ from hardy._progress import announce
 from hardy._trials import Predictor, Trial
 from hardy._types import Array, Floats, Ints, Mask
 from hardy.auto._candidates import is_large, refit_all, try_all
-from hardy.auto._lesson import leashed
+from hardy.auto._lesson import Belief, leashed
 from hardy.noise import Judgement, ValueNoise, infer_value_noise
 from hardy.trees import try_trees
 
@@ -70,6 +70,10 @@ class ValueLesson:
 
     def judge(self, examples: Examples, opinions: Array) -> Judgement:
         return self.diagnosis.noise.judge(examples.y, opinions, self.diagnosis.exempt(examples))
+
+    def believe(self, examples: Examples, opinions: Array) -> Belief:
+        examples = self.diagnosis.repair(examples, opinions) if self.is_cleaned else examples
+        return Belief(np.arange(len(examples)), examples.y, examples.weights)
 
     def predictions(self, examples: Examples, opinions: Array) -> Floats:
         return opinions

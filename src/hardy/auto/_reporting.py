@@ -59,6 +59,7 @@ def investigate(
         suspects=suspects,
         evaluation=outcome.evaluation,
         subgroups=outcome.subgroups,
+        slices=outcome.slices,
         method=outcome.method,
     )
     return Result(outcome, report, suspicion)

@@ -1,8 +1,12 @@
 """The only types that a model file may hold. Their names and fields are part of its format."""
 
+from hardy._estimator import GroupEncoder
 from hardy.auto._classify import ClassBlend, Pooling
 from hardy.auto._estimators import RobustClassifier, RobustRegressor
+from hardy.auto._goal import Aimed
 from hardy.auto._regress import ValueBlend
+from hardy.auto._worst_class import Offsets
+from hardy.auto._worst_subgroup import Specialist
 from hardy.linear import (
     Design,
     DROClassifier,
@@ -27,11 +31,13 @@ from hardy.moments import (
 )
 from hardy.noise import Flips
 from hardy.risks import Average, ChiSquare, CVaR, GroupDRO, LossVariance, Trimmed
+from hardy.subgroups import FairRepresentation, PostProcessedClassifier
 from hardy.tables import CategoryEncoder, DateEncoder, NumberEncoder, Schema, Spelling, TextEncoder
 from hardy.trees import BoostedClassifier, BoostedRegressor, BoostedTrees, Forest
 
 STORED_TYPES: tuple[type, ...] = (
     *(RobustClassifier, RobustRegressor, ClassBlend, ValueBlend, Pooling, Flips),
+    *(Aimed, Offsets, Specialist, PostProcessedClassifier, GroupEncoder, FairRepresentation),
     *(BoostedTrees, Forest, KernelRidge, LinearModel, NaiveBayes, Design),
     *(
         BoostedClassifier,

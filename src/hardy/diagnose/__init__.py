@@ -6,24 +6,35 @@ from hardy.diagnose._comparison import Score, compare
 from hardy.diagnose._curves import Curve
 from hardy.diagnose._duplicates import check_duplicates
 from hardy.diagnose._evaluation import Evaluation, add_curves, importance
+from hardy.diagnose._goal import TradeOff, weigh_goal
 from hardy.diagnose._labels import check_labels
 from hardy.diagnose._leaks import check_leaks
-from hardy.diagnose._subgroups import SubgroupTable, check_subgroups, score_subgroups
+from hardy.diagnose._subgroups import (
+    SubgroupTable,
+    check_slices,
+    check_subgroups,
+    score_subgroups,
+    tabulate_slices,
+)
 
 __all__ = [
     "Curve",
     "Evaluation",
     "Score",
     "SubgroupTable",
+    "TradeOff",
     "add_curves",
     "check_clusters",
     "check_columns",
     "check_duplicates",
     "check_labels",
     "check_leaks",
+    "check_slices",
     "check_subgroups",
     "check_target",
     "compare",
     "importance",
     "score_subgroups",
+    "tabulate_slices",
+    "weigh_goal",
 ]

@@ -29,7 +29,7 @@ class Score:
 
     @property
     def is_gain(self) -> bool:
-        return self.metric in ("accuracy", "AUC")
+        return self.metric.endswith(("accuracy", "AUC"))
 
     @property
     def winner(self) -> Literal["hardy", "plain", "tie"]:
@@ -49,15 +49,15 @@ class Score:
         return format_score(self.metric, value)
 
     def format_gap(self, gap: float) -> str:
-        if self.metric == "accuracy":
+        if self.metric.endswith("accuracy"):
             return f"{100 * gap:+.1f}"
         return ("+" if gap >= 0 else "") + self.format(gap)
 
 
 def format_score(metric: str, value: float) -> str:
-    if metric == "accuracy":
+    if metric.endswith("accuracy"):
         return f"{value:.1%}"
-    return number(value) if metric in ("RMSE", "MAE") else f"{value:.3f}"
+    return number(value) if metric.endswith(("RMSE", "MAE")) else f"{value:.3f}"
 
 
 def headline(test: Examples, predictions: list[Floats]) -> tuple[str, list[float], list[str]]:

@@ -9,6 +9,7 @@ from hardy._features import Examples, Features
 from hardy._types import Floats
 from hardy.diagnose._comparison import Score
 from hardy.diagnose._curves import Curve, Cut, by_class, calibration, residuals, roc, thresholds
+from hardy.diagnose._goal import TradeOff
 from hardy.tables import Schema, Target
 
 IMPORTANCE_ROWS = 300
@@ -26,6 +27,7 @@ class Evaluation:
     curves: dict[str, dict[str, Curve]] = field(default_factory=dict)
     positive: str | None = None  # the rarer of two classes, which the thresholds pick
     cuts: list[Cut] = field(default_factory=list)
+    trade_off: TradeOff | None = None  # with a goal other than the average
 
 
 def add_curves(

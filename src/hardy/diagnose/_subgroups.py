@@ -1,4 +1,4 @@
-"""How the model does within named subgroups and their crossings."""
+"""How the model does within named subgroups and their crossings, and where else it is weak."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -6,40 +6,55 @@ from itertools import combinations
 
 from hardy._findings import Finding
 from hardy._groups import Grouping, cross
-from hardy._types import Array, Mask
-from hardy._words import count, names, number, quote
-from hardy.subgroups import GroupScore, score_groups
-
-MATERIAL_ACCURACY_GAP = 0.05
-MATERIAL_ERROR_RATIO = 1.2
+from hardy._words import count, names, quote
+from hardy.diagnose._comparison import format_score
+from hardy.subgroups import (
+    MATERIAL_ACCURACY_GAP,
+    MATERIAL_ERROR_RATIO,
+    Estimate,
+    GroupScore,
+    Outcomes,
+    Slices,
+    gaps_between,
+    score_all,
+    score_groups,
+)
 
 
 @dataclass(frozen=True)
 class SubgroupTable:
-    columns: tuple[str, ...]
+    columns: tuple[str, ...]  # none for weak slices
     metric: str
     overall: float
     groups: list[GroupScore]  # the weakest first, and tiny ones last
+    gaps: dict[str, Estimate]
 
     def format(self, score: float) -> str:
-        return f"{score:.1%}" if self.metric == "accuracy" else number(score)
+        return format_score(self.metric, score)
+
+    def describe(self, group: GroupScore) -> str:
+        return (
+            f"{self.metric} is {self.format(group.score)} (95% interval {self.format(group.low)} "
+            f"to {self.format(group.high)}) against {self.format(self.overall)} overall"
+        )
 
 
-def score_subgroups(
-    groupings: dict[str, Grouping], outcomes: Array, scored: Mask
-) -> list[SubgroupTable]:
-    """Score the `scored` rows by each column, by each pair, and by all of them together."""
-    metric, sign = ("accuracy", 1) if outcomes.dtype == bool else ("RMSE", -1)
-    sizes = sorted({1, 2, min(len(groupings), 3)} - {0})
-    outcomes = outcomes[scored]
+def score_subgroups(groupings: dict[str, Grouping], outcomes: Outcomes) -> list[SubgroupTable]:
+    """Score the rows by each column, by each pair, and by each three together."""
+    sign, overall = 1 if outcomes.n_classes else -1, score_all(outcomes).score
     tables = []
-    for columns in (c for size in sizes for c in combinations(groupings, size)):
-        labels, codes = cross([groupings[name] for name in columns])
-        groups = score_groups(labels, codes[scored], outcomes)
+    for columns in (c for size in (1, 2, 3) for c in combinations(groupings, size)):
+        crossed = [cross([groupings[name] for name in columns])]
+        groups = score_groups(outcomes, crossed)
         groups.sort(key=lambda g: (g.is_tiny, -g.rows if g.is_tiny else sign * g.score))
-        (overall,) = score_groups([""], 0 * codes[scored], outcomes)
-        tables.append(SubgroupTable(columns, metric, overall.score, groups))
+        gaps = gaps_between(outcomes, crossed) if len(columns) == 1 else {}
+        tables.append(SubgroupTable(columns, outcomes.metric, overall, groups, gaps))
     return tables
+
+
+def tabulate_slices(slices: Slices) -> SubgroupTable | None:
+    table = SubgroupTable((), slices.metric, slices.overall.score, slices.scores, {})
+    return table if slices.scores else None
 
 
 def check_subgroups(tables: list[SubgroupTable]) -> Iterator[Finding]:
@@ -54,8 +69,17 @@ def check_subgroups(tables: list[SubgroupTable]) -> Iterator[Finding]:
         if group := next((g for g in weak if not g.is_tiny), None):
             message = (
                 f"For {quote(group.name)} in {names(table.columns)} ({count(group.rows, 'row')}), "
-                f"{table.metric} is {table.format(group.score)} (95% interval "
-                f"{table.format(group.low)} to {table.format(group.high)}) against "
-                f"{table.format(table.overall)} overall; check that this is good enough for them."
+                f"{table.describe(group)}; check that this is good enough for them."
             )
             yield Finding("weak-subgroup", "warning", message, table.columns, group.rows)
+
+
+def check_slices(slices: Slices) -> Iterator[Finding]:
+    """Name the weightiest slice. It is no warning, as nearly every model has a harder region."""
+    if table := tabulate_slices(slices):
+        first = table.groups[0]
+        message = (
+            f"Where {first.name}, {table.describe(first)}, in {count(first.rows, 'row')} that the "
+            "search did not see."
+        )
+        yield Finding("weak-slice", "info", message, slices.columns(0), first.rows)

@@ -9,7 +9,7 @@ import polars as pl
 
 from hardy._features import Examples
 from hardy._progress import announce
-from hardy.auto import Roles, fit_table
+from hardy.auto import Goal, Roles, fit_table
 from hardy.corrupt import OneSided
 from hardy.jobs._examine import write_outputs
 from hardy.report import Report
@@ -38,7 +38,9 @@ def demo(folder: Path, seed: int) -> Demo:
     given = OneSided(RATE)(true, np.empty((len(true), 0)), np.random.default_rng(seed))
     damaged = train.with_columns(income=pl.Series(classes[given].tolist()))
 
-    model = fit_table(replace(as_table(damaged), source=Path("adult, damaged")), ROLES, seed)
+    model = fit_table(
+        replace(as_table(damaged), source=Path("adult, damaged")), ROLES, Goal(), seed
+    )
 
     announce("Checking against the true labels")
     examples = Examples.of(model.encode(damaged), given, len(classes))

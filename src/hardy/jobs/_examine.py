@@ -6,7 +6,7 @@ from typing import Any
 
 from hardy._files import check_outputs
 from hardy._progress import announce
-from hardy.auto import Roles, audit_table, fit_table
+from hardy.auto import Goal, Roles, audit_table, fit_table
 from hardy.report import Report
 from hardy.store import write_model
 from hardy.tables import ReadOptions, Table, as_table
@@ -21,8 +21,10 @@ def audit(path: Path, folder: Path, roles: Roles, options: ReadOptions, seed: in
     return report
 
 
-def fit(path: Path, folder: Path, roles: Roles, options: ReadOptions, seed: int) -> Report:
-    model = fit_table(_read(path, folder, (MODEL_FILE, *Report.FILES), options), roles, seed)
+def fit(
+    path: Path, folder: Path, roles: Roles, options: ReadOptions, seed: int, goal: Goal
+) -> Report:
+    model = fit_table(_read(path, folder, (MODEL_FILE, *Report.FILES), options), roles, goal, seed)
     write_outputs(model, folder)
     return model.report_
 

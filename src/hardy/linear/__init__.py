@@ -1,5 +1,6 @@
 """Linear models: robust estimators, and the default models' linear and kernel candidates."""
 
+from hardy.linear._base import checked_weights
 from hardy.linear._bayes import NaiveBayes, try_bayes
 from hardy.linear._defended import try_massart, try_sever
 from hardy.linear._design import Design
@@ -28,6 +29,7 @@ __all__ = [
     "SeverRegressor",
     "Summary",
     "TrimmedRegressor",
+    "checked_weights",
     "sever",
     "try_bayes",
     "try_kernel",

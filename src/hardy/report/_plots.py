@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, MaxNLocator, PercentFormatter
 
 from hardy._findings import Histogram
-from hardy.diagnose import Curve
+from hardy.diagnose import Curve, TradeOff
 
 P = ParamSpec("P")
 
@@ -92,3 +92,21 @@ def residuals(axes: Axes, points: Curve) -> None:
     axes.axhline(0, color=RULE, linewidth=0.8)
     axes.scatter(points.x, points.y, s=9, color=COLOURS["hardy"], alpha=0.4, linewidths=0)
     axes.set(xlabel="predicted", ylabel="given minus predicted")
+
+
+@_plot(height=3.0)
+def trade_off(axes: Axes, figures: TradeOff) -> None:
+    path, colour = figures.path, COLOURS["hardy"]
+    axes.plot(path.x, path.y, color=colour, linewidth=1, marker="o", markersize=2.5, alpha=0.6)
+    axes.plot(path.x[figures.chosen], path.y[figures.chosen], "o", color=colour, label="hardy")
+    axes.plot(*figures.plain, "s", color=COLOURS["plain"], label="plain")
+    _label_scores(axes, figures.metric, "average", figures.goal)
+    axes.margins(0.1)
+    axes.legend(loc="best")
+
+
+def _label_scores(axes: Axes, metric: str, x: str, y: str) -> None:
+    axes.set(xlabel=f"{x} {metric}", ylabel=f"{y} {metric}")
+    if metric == "accuracy":
+        for axis in (axes.xaxis, axes.yaxis):
+            axis.set_major_formatter(lambda value, _: f"{100 * value:.4g}%")

@@ -16,6 +16,7 @@ from hardy._findings import SEVERITIES, Finding
 from hardy._types import Task
 from hardy.diagnose import Evaluation, SubgroupTable
 from hardy.report._text import summary, verdict
+from hardy.subgroups import Estimate
 from hardy.tables import as_columns, write_table
 
 Writer = Callable[[Path], object]
@@ -40,6 +41,8 @@ class Report:
         hardy's model beside a plain one on held-out rows; None without a target or enough rows.
     subgroups
         Scores for each named subgroup column, and for their crossings.
+    slices
+        Rules on the inputs under which the model is weak, with their scores; None if there are none.
     method
         How the model was made, a sentence for each step.
     """
@@ -54,6 +57,7 @@ class Report:
     suspects: pl.DataFrame = field(default_factory=pl.DataFrame)
     evaluation: Evaluation | None = None
     subgroups: list[SubgroupTable] = field(default_factory=list)
+    slices: SubgroupTable | None = None
     method: list[str] = field(default_factory=list)
     demo: str | None = None
 
@@ -84,6 +88,7 @@ class Report:
                 "findings": [{k: v for k, v in f.items() if k != "plot"} for f in findings],
                 "evaluation": self.evaluation and asdict(self.evaluation),
                 "subgroups": [asdict(table) for table in self.subgroups],
+                "slices": self.slices and asdict(self.slices),
                 "method": self.method,
             }
         )
@@ -129,6 +134,8 @@ class Report:
 
 def _as_json(value: Any) -> Any:
     """Turn tuples into lists, and the NaN and infinity that JSON lacks into null."""
+    if isinstance(value, Estimate):
+        value = value._asdict()
     if isinstance(value, dict):
         return {key: _as_json(item) for key, item in value.items()}
     if isinstance(value, list | tuple):

@@ -30,6 +30,7 @@ TITLES = {
     "suspect-labels": "Suspect labels",
     "suspect-values": "Suspect target values",
     "task": "Classes, not amounts",
+    "weak-slice": "Where the model is weakest",
 }
 
 
@@ -71,10 +72,17 @@ def _comparison(evaluation: Evaluation) -> str:
         ("plain", "tie"): "A plain model is as good as hardy's here, and perhaps better",
         ("plain", "plain"): "A plain model beats hardy's here",
     }[score.leader, score.winner]
+    cost = ""
+    if trade_off := evaluation.trade_off:
+        cost = " The goal made no difference."
+        if trade_off.chosen:
+            gap = trade_off.format_gap(abs(trade_off.cost))
+            verb = "cost" if trade_off.cost > 0 else "also gained"
+            cost = f" The goal {verb} {gap} in average {trade_off.metric}."
     corrected = ", corrected for the damage," if score.corrected else ""
     return (
         f"{outcome}: {score.metric}{corrected} is {score.format(score.hardy)} for hardy and "
-        f"{score.format(score.plain)} for the plain model."
+        f"{score.format(score.plain)} for the plain model.{cost}"
     )
 
 

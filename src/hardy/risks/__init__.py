@@ -4,7 +4,7 @@ A model that is trained on the weighted losses, with the weights held fixed for 
 the risk. Each rule is written once, on arrays, and works with any model.
 """
 
-from hardy.risks._base import Average, Batch, Risk, Weighing, checked_risk
+from hardy.risks._base import Average, Batch, Risk, Weighing, checked_risk, quantile
 from hardy.risks._groups import GroupDRO
 from hardy.risks._tails import ChiSquare, CVaR, LossVariance
 from hardy.risks._trimmed import Trimmed
@@ -20,4 +20,5 @@ __all__ = [
     "Trimmed",
     "Weighing",
     "checked_risk",
+    "quantile",
 ]

@@ -1,13 +1,13 @@
 """Accuracy or error within groups, with intervals."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import betaincinv, stdtrit
 
-from hardy._types import Array, Floats, Ints
-
-MIN_ROWS_TO_JUDGE = 30
+from hardy._groups import MIN_GROUP_ROWS, Grouping
+from hardy.subgroups._means import Means
+from hardy.subgroups._outcomes import Outcomes
 
 
 @dataclass(frozen=True)
@@ -22,28 +22,22 @@ class GroupScore:
 
     @property
     def is_tiny(self) -> bool:
-        return self.rows < MIN_ROWS_TO_JUDGE
+        return self.rows < MIN_GROUP_ROWS
 
 
-def clopper_pearson(successes: Array, trials: Array, level: float = 0.95) -> tuple[Floats, Floats]:
-    """Return the exact binomial interval for each proportion."""
-    failures, tail = trials - successes, (1 - level) / 2
-    low = np.where(successes > 0, betaincinv(successes, failures + 1, tail), 0.0)
-    high = np.where(failures > 0, betaincinv(successes + 1, failures, 1 - tail), 1.0)
-    return low, high
+def mean_errors(outcomes: Outcomes, *groupings: Grouping) -> Means:
+    is_share = bool(outcomes.n_classes)
+    return Means.within(groupings, outcomes.errors, outcomes.weights, is_share=is_share)
 
 
-def score_groups(names: list[str], groups: Ints, outcomes: Array) -> list[GroupScore]:
-    """Score each group: accuracy if `outcomes` are booleans, RMSE if they are residuals."""
-    rows = np.bincount(groups, minlength=len(names))
-    with np.errstate(divide="ignore", invalid="ignore"):
-        if outcomes.dtype == bool:
-            right = np.bincount(groups, outcomes, len(names))
-            score, (low, high) = right / rows, clopper_pearson(right, rows)
-        else:
-            mean = np.bincount(groups, outcomes**2, len(names)) / rows
-            spread = np.bincount(groups, (outcomes**2 - mean[groups]) ** 2, len(names)) / (rows - 1)
-            margin = stdtrit(rows - 1, 0.975) * np.sqrt(spread / rows)
-            score, low, high = np.sqrt([mean, np.maximum(mean - margin, 0), mean + margin])
-    columns = (rows.tolist(), score.tolist(), low.tolist(), high.tolist())
-    return [GroupScore(*figures) for figures in zip(names, *columns, strict=True)]
+def score_groups(outcomes: Outcomes, groupings: Sequence[Grouping]) -> list[GroupScore]:
+    """Score the groups of each grouping in turn."""
+    errors = mean_errors(outcomes, *groupings).interval()
+    low, score, high = (1 - errors[::-1] if outcomes.n_classes else errors).tolist()
+    names = [name for grouping in groupings for name in grouping.names]
+    rows = np.concatenate([np.bincount(g.codes, minlength=len(g.names)) for g in groupings])
+    return [GroupScore(*row) for row in zip(names, rows.tolist(), score, low, high, strict=True)]
+
+
+def score_all(outcomes: Outcomes, name: str = "all") -> GroupScore:
+    return score_groups(outcomes, [Grouping.whole(len(outcomes), name)])[0]

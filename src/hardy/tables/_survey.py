@@ -2,12 +2,15 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, field
+from functools import cached_property
 
+import numpy as np
 import polars as pl
 
 from hardy._errors import InputError
 from hardy._features import Features
 from hardy._findings import Finding
+from hardy._types import Ints
 from hardy._words import agree, count, names, percent, quote
 from hardy.tables._categories import as_words, merge_spellings, tally
 from hardy.tables._cells import Reading, interpret, read_words
@@ -23,6 +26,7 @@ from hardy.tables._frames import Columns
 from hardy.tables._keys import is_entity_id, is_row_id, pick_time
 from hardy.tables._schema import Schema, Unused
 from hardy.tables._spelling import Spelling, sample
+from hardy.tables._splits import number_rows, repeats_by_chance
 
 
 @dataclass
@@ -32,6 +36,16 @@ class Survey:
     entity: Columns = field(default_factory=dict)  # the repeated ID, if one was noticed
     time: Columns = field(default_factory=dict)  # the date of each row, if one was noticed
     findings: list[Finding] = field(default_factory=list)
+
+    @cached_property
+    def distinct(self) -> Ints:
+        return number_rows(self.inputs)
+
+    @cached_property
+    def copies(self) -> Ints:
+        """Number the rows so that duplicates share a number, unless they coincide by chance."""
+        copies = self.distinct
+        return np.arange(len(copies)) if repeats_by_chance(self.inputs, copies) else copies
 
     def features(self) -> Features:
         if not self.inputs:
