@@ -52,8 +52,8 @@ class GroupEncoder:
         is_large, labels = sizes >= MIN_GROUP_ROWS, np.array(crossed.names)
         if n := int(np.sum(~is_large)):
             warnings.warn(
-                f"{names(labels[~is_large])} {agree(n, 'has', 'have')} under {MIN_GROUP_ROWS} rows, "
-                "too few to be treated as a group.",
+                f"{names(labels[~is_large])} {agree(n, 'has', 'have')} under {MIN_GROUP_ROWS} "
+                "rows, too few to be treated as a group.",
                 stacklevel=3,
             )
         encoder = cls(

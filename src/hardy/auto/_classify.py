@@ -11,7 +11,7 @@ from hardy._types import Array, Floats, Ints
 from hardy.auto._candidates import is_large, refit_all, try_all
 from hardy.auto._lesson import Belief, leashed
 from hardy.linear import Design
-from hardy.noise import Evidence, Flips, Judgement, anchor_pairs, infer_flips, judge_labels
+from hardy.noise import Evidence, Flips, Judgement, anchor_rates, infer_flips, judge_labels
 
 EVIDENCE_ROWS = 20_000
 MAX_GATE_COLUMNS = 200
@@ -30,7 +30,7 @@ class Pooling:
     resolutions: Floats
     flips: Flips
     design: Design  # locates rows, if damage is regional
-    unmixes: bool = False  # whether each member has the pairs undone before blending
+    unmixes: bool = False  # whether each member has the damage undone before blending
     leash: float = np.inf
 
     def scores(self, opinions: Array) -> Array:
@@ -137,7 +137,7 @@ def _blend(trials: list[Trial], examples: Examples) -> tuple[ClassLesson, float]
     flips = infer_flips(replace(evidence, place=_place(pooling.design, some.features)))
     pooling = replace(pooling, flips=flips)
 
-    if len(flips.pair_rates):
+    if len(flips.pair_rates) or (len(flips.redraw) and not len(flips.gate)):
         pooling = _unmixed(pooling, some, opinions)
 
     shares = pooling.shares(opinions)
@@ -167,9 +167,9 @@ def _trees_know_better(opinions: Array, y: Ints) -> bool:
 
 
 def _unmixed(pooling: Pooling, examples: Examples, opinions: Array) -> Pooling:
-    """Undo the pairs in each member, at anchored rates, unless that fits clearly worse."""
+    """Undo the damage in each member, at anchored rates, unless that fits clearly worse."""
     flips, before = pooling.flips, pooling.evidence(examples, opinions)
-    anchored = replace(anchor_pairs(flips, before), blend=flips.blend / flips.blend.sum())
+    anchored = replace(anchor_rates(flips, before), blend=flips.blend / flips.blend.sum())
     unmixed = replace(pooling, flips=anchored, unmixes=True)
     after = unmixed.evidence(examples, opinions)
     anchored = anchored.fitted(after, fixed_rates=True)

@@ -165,7 +165,7 @@ def _learn_and_test(
 
 
 def _learn(examples: Examples, split: Split) -> tuple[Lesson, Blend, BoostedTrees, Array]:
-    """Return the training rows' lesson, blend and plain model, and held-out opinions of all rows."""
+    """Return the training rows' lesson, blend and plain model, and every row's opinions."""
     train, folds = examples[split.train], split.folds[split.train]
     learn = learn_classes if examples.n_classes else learn_values
     lesson: Lesson = learn(train, folds // 2 if is_large(train) and folds.max() > 1 else folds)

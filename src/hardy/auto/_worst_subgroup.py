@@ -1,6 +1,6 @@
 """The goal `worst-subgroup`: mix in trees boosted under Group DRO, as far as that surely helps.
 
-They train on the targets that hardy believes, so a group with wrong labels does not draw the weight.
+They train on the targets that hardy believes, so a group with wrong labels draws no weight.
 """
 
 from dataclasses import dataclass, replace

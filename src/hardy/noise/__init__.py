@@ -3,7 +3,7 @@
 from hardy.noise._flips import Evidence, Flips
 from hardy.noise._judgement import Damage, Judgement
 from hardy.noise._labels import infer_flips
-from hardy.noise._pairs import anchor_pairs
+from hardy.noise._pairs import anchor_rates
 from hardy.noise._suspicion import judge_labels, too_rare
 from hardy.noise._values import ValueNoise, infer_value_noise
 
@@ -13,7 +13,7 @@ __all__ = [
     "Flips",
     "Judgement",
     "ValueNoise",
-    "anchor_pairs",
+    "anchor_rates",
     "infer_flips",
     "infer_value_noise",
     "judge_labels",

@@ -61,8 +61,12 @@ class Flips:
         return float(spread + BLEND_PRIOR * np.sum(self.blend / BLEND_MODE - np.log(self.blend)))
 
     def unmix(self, chances: Floats) -> Floats:
-        """Turn rows of chances of given labels into chances of true classes, undoing the pairs."""
-        transitions = self.transitions
+        """Turn rows of chances of given labels into chances of true classes.
+
+        That undoes the pairs, and a redraw unless it is regional.
+        """
+        redraw = 0 if len(self.gate) else self.redraw.sum()
+        transitions = (1 - redraw) * self.transitions + redraw / len(self.bias)
         exact = chances @ np.linalg.pinv(transitions)
         doubt = 0.3 * chances @ (transitions - np.diag(transitions.diagonal()))
         return (exact + np.hypot(exact, doubt)) / 2  # a smooth floor at zero

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from hardy._types import Floats, Ints, Mask
-from hardy.noise._flips import MAX_PAIR_RATE, Evidence, Flips
+from hardy.noise._flips import MAX_PAIR_RATE, MAX_REDRAW, Evidence, Flips
 
 MIN_RATE = 0.07  # ordinary outcomes have floors below this
 MIN_CLEAR_SHARE = 0.17
@@ -57,14 +57,21 @@ def show_a_floor(flips: Flips, evidence: Evidence, is_strong: bool) -> Mask:
     return is_clear & ~(are_alike & fades)
 
 
-def anchor_pairs(flips: Flips, evidence: Evidence) -> Flips:
-    """Raise the pairs' rates to what the clearest rows show.
+def anchor_rates(flips: Flips, evidence: Evidence) -> Flips:
+    """Raise the pairs' rates, or else the redraw's, to what the clearest rows show.
 
     The likelihood underestimates them when the models have learned the damage well, since their
     scores then stop at the ceiling.
     """
-    rates = _anchored_rates(flips, evidence).clip(flips.pair_rates, MAX_PAIR_RATE)
-    return replace(flips, pair_rates=rates)
+    if len(flips.pair_rates):
+        rates = _anchored_rates(flips, evidence).clip(flips.pair_rates, MAX_PAIR_RATE)
+        return replace(flips, pair_rates=rates)
+    logits, k = flips.logits(evidence.scores), len(flips.bias)
+    second, first = np.sort(logits, axis=0)[-2:]
+    agrees = logits.argmax(axis=0) == evidence.y
+    clearest = _clearest(first - second, agrees, evidence, MIN_CLEAR_SHARE)
+    redraw = np.mean(~agrees[clearest]) * k / (k - 1)
+    return replace(flips, redraw=np.clip(redraw, flips.redraw, MAX_REDRAW))
 
 
 def clear_shares(flips: Flips, evidence: Evidence) -> Floats:
@@ -88,16 +95,22 @@ def _confusions(flips: Flips, evidence: Evidence) -> tuple[Floats, Floats]:
 
 
 def _anchored_rates(flips: Flips, evidence: Evidence) -> Floats:
-    """Read each pair's rate off as many of the clearest rows as give the best confidence bound."""
-    logits, k = flips.logits(evidence.scores), len(flips.bias)
+    logits, k, redraw = flips.logits(evidence.scores), len(flips.bias), flips.redraw.sum()
     rates = []
     for true, given in flips.pairs.T:
         lead = logits[true] - np.delete(logits, true, axis=0).max(axis=0)
-        ranked = np.argsort(-lead)
-        labels = evidence.y[ranked[~evidence.trusted[ranked] | evidence.trusted.all()]]
-        rows = np.arange(1, len(labels) + 1)
-        kept = np.cumsum(labels == true) / rows
-        best = np.argmax(kept - 1 / np.sqrt(rows))
-        redraw = flips.redraw.sum()
-        rates.append((np.mean(labels[: best + 1] == given) - redraw / k) / (1 - redraw))
+        labels = evidence.y[_clearest(lead, evidence.y == true, evidence)]
+        rates.append((np.mean(labels == given) - redraw / k) / (1 - redraw))
     return np.array(rates)
+
+
+def _clearest(lead: Floats, agrees: Mask, evidence: Evidence, least: float = 0) -> Ints:
+    """Take as many of the clearest rows as give the best confidence bound on their agreement.
+
+    A short run of them can be lucky, so it is at least the share `least`.
+    """
+    ranked = np.argsort(-lead)
+    ranked = ranked[~evidence.trusted[ranked] | evidence.trusted.all()]
+    rows, skipped = np.arange(1, len(ranked) + 1), int(least * len(ranked))
+    bounds = np.cumsum(agrees[ranked]) / rows - 1 / np.sqrt(rows)
+    return ranked[: skipped + np.argmax(bounds[skipped:]) + 1]

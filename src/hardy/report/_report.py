@@ -42,7 +42,7 @@ class Report:
     subgroups
         Scores for each named subgroup column, and for their crossings.
     slices
-        Rules on the inputs under which the model is weak, with their scores; None if there are none.
+        Rules on the inputs under which the model is weak, with their scores, or None.
     method
         How the model was made, a sentence for each step.
     """

@@ -126,7 +126,8 @@ def tail_risk(losses: Floats, mass: Floats, alpha: float, contamination: float) 
     """DORO's risk is a mean between two quantiles, so it varies as the losses clipped to them."""
     value = Trimmed(CVaR(alpha), contamination).value(losses, mass)
     share = alpha * (1 - contamination)
-    clipped = losses.clip(*(quantile(losses, mass, contamination + more) for more in (share, 0)))
+    low, high = (quantile(losses, mass, contamination + more) for more in (share, 0))
+    clipped = losses.clip(low, high)
     margin = -ndtri(TAIL) * np.linalg.norm(mass * (clipped - mass @ clipped)) / share
     return Estimate(value, max(float(value - margin), 0), float(value + margin))
 

@@ -5,7 +5,7 @@ from scipy import special
 
 from hardy._groups import MIN_GROUP_ROWS
 from hardy._solver import minimise
-from hardy._types import Floats, Ints
+from hardy._types import Array, Floats, Ints
 
 SOFTNESS = 0.2  # in log-odds: decisions are blurred, so that recall is smooth in the offsets
 MIN_POOLED_ROWS = 10
@@ -27,7 +27,7 @@ def class_cells(y: Ints, groups: Ints, weights: Floats, shape: tuple[int, int]) 
     return np.unique(np.r_[-1, cells.ravel()], return_inverse=True)[1][1:].reshape(shape) - 1
 
 
-def _counts(y: Ints, groups: Ints, weights: Floats, shape: tuple[int, int]) -> Floats:
+def _counts(y: Ints, groups: Ints, weights: Floats, shape: tuple[int, int]) -> Array:
     return np.bincount(groups * shape[1] + y, weights, shape[0] * shape[1]).reshape(shape)
 
 
@@ -54,18 +54,18 @@ def level_recalls(
     cells = np.unique(cells, return_inverse=True)[1]
     within = mass / np.bincount(cells, mass)[cells]
     doubts = np.hypot(DOUBT, 0.5 / np.sqrt(np.bincount(cells, weights)))
-    logs, membership = (np.ascontiguousarray(a.T, dtype=np.float32) for a in (logs, membership))
+    scores, members = (np.ascontiguousarray(a.T, dtype=np.float32) for a in (logs, membership))
     is_own = np.arange(k)[:, None] == y
 
     def objective(point: Floats) -> tuple[float, Floats]:
         level, offsets = point[0], point[1:].reshape(balanced.shape)
-        picked = special.softmax((logs + offsets.T.astype(np.float32) @ membership) / SOFTNESS, 0)
+        picked = special.softmax((scores + offsets.T.astype(np.float32) @ members) / SOFTNESS, 0)
         right = (picked * is_own).sum(axis=0)
         z = (1 - np.bincount(cells, within * right) - level) / doubts
         above = special.ndtr(z) * is_judged
         excess = doubts * (z * above + is_judged * np.exp(-(z**2) / 2) / np.sqrt(2 * np.pi))
         pull = (above[cells] * within + ACCURACY_PRICE * mass) * right / SOFTNESS
-        by_offset = membership @ ((picked - is_own) * pull.astype(np.float32)).T
+        by_offset = members @ ((picked - is_own) * pull.astype(np.float32)).T
         drift = (offsets - balanced).ravel()
         value = level + excess.sum() - ACCURACY_PRICE * mass @ right + ANCHOR * drift @ drift / 2
         return value, np.r_[1 - above.sum(), by_offset.ravel() + ANCHOR * drift]

@@ -106,7 +106,7 @@ class PostProcessedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator
             raise InputError(
                 "The estimator's classes are not those of y; train it on the same ones."
             )
-        self.prices_ = None
+        self.prices_: Floats | None = None
         if len(self.groups_) > 1:
             seed = int(as_generator(self.random_state).integers(2**31))
             folds = KFold(FOLDS, shuffle=True, random_state=seed)
@@ -158,7 +158,7 @@ class PostProcessedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator
         return decide(chances, events.reshape(len(events), -1), self.prices_)
 
     def predict(self, X: Any, *, subgroups: Any = None, random_state: Any = None) -> Array:
-        """Draw each row's class from `predict_proba`. The draws are fresh unless they are seeded."""
+        """Draw each row's class from `predict_proba`. The draws are fresh unless seeded."""
         totals = self.predict_proba(X, subgroups=subgroups).cumsum(axis=1)[:, :-1]
         draws = as_generator(random_state).random((len(totals), 1))
         return self.classes_[(totals <= draws).sum(axis=1)]

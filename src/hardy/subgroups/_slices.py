@@ -12,7 +12,7 @@ from scipy.special import stdtr
 
 from hardy._features import Features
 from hardy._groups import MIN_GROUP_ROWS
-from hardy._types import Floats, Ints, Mask
+from hardy._types import Array, Floats, Ints, Mask
 from hardy.subgroups._outcomes import Outcomes
 
 MAX_SLICES, MAX_CONDITIONS, BEAM = 5, 3, 3
@@ -148,7 +148,7 @@ class _Search:
         is_usable = (sizes >= self.least) & (sizes < min(rows.sum(), total - self.least))
         return np.where(is_usable, sums / np.sqrt(np.maximum(sizes * (1 - sizes / total), 1)), 0)
 
-    def _by_test(self, bins: Floats) -> Floats:
+    def _by_test(self, bins: Array) -> Floats:
         is_cut, is_category = ~np.isnan(self.cuts), self.is_category[self.columns, None]
         below, present = np.cumsum(bins, axis=1), bins[:, :-1].sum(axis=1, keepdims=True)
         ordered = np.array([below, present - below]) * (is_cut & ~is_category)

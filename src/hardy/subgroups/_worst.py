@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from hardy._types import Floats, Ints
+from hardy._types import Array, Floats, Ints
 from hardy.subgroups._outcomes import Outcomes
 
 BLOCKS, RESAMPLES = 200, 400
@@ -22,7 +22,7 @@ def worst_scores(models: Sequence[Outcomes], cells: Ints, entities: Ints) -> tup
     draws = rng.multinomial(blocks, np.full(blocks, 1 / blocks), RESAMPLES)
     draws = np.vstack([np.ones(blocks), draws])
 
-    def totals(amounts: Floats) -> Floats:
+    def totals(amounts: Floats) -> Array:
         return draws @ np.bincount(places, amounts, blocks * width).reshape(blocks, -1)[:, 1:]
 
     first = models[0]
