@@ -1,6 +1,6 @@
 """Rows sorted into named groups."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -30,6 +30,14 @@ def cross(groupings: Sequence[Grouping]) -> Grouping:
         pairs = zip(*np.divmod(present, len(more)), strict=True)
         names = [f"{names[i]}, {more[j]}" if names[i] else more[j] for i, j in pairs]
     return Grouping(names, codes)
+
+
+def overlapping(groupings: Mapping[str, Grouping]) -> list[Grouping]:
+    """Keep the columns' groupings side by side, with each group named after its column."""
+    return [
+        Grouping([f"{column}: {name}" for name in names], codes)
+        for column, (names, codes) in groupings.items()
+    ]
 
 
 def pool_tiny(grouping: Grouping) -> Grouping:

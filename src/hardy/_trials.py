@@ -1,21 +1,24 @@
 """What every candidate model offers: held-out predictions, and a way to refit."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cache
 from typing import Protocol, TypeVar
 
 import numpy as np
 from joblib import cpu_count
-from threadpoolctl import ThreadpoolController
+from threadpoolctl import ThreadpoolController, threadpool_limits
 
 from hardy._features import Examples, Features
 from hardy._types import Floats, Ints, Mask
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+_is_confined = ContextVar("is_confined", default=False)
 
 
 class Predictor(Protocol):
@@ -36,7 +39,18 @@ def each_fold(folds: Ints) -> list[Mask]:
 
 
 def cores() -> int:
-    return cpu_count()
+    return 1 if _is_confined.get() else cpu_count()
+
+
+@contextmanager
+def one_core() -> Iterator[None]:
+    """Keep hardy and the native libraries to one thread, as other processes have the rest."""
+    token = _is_confined.set(True)
+    try:
+        with threadpool_limits(1):
+            yield
+    finally:
+        _is_confined.reset(token)
 
 
 def single_threaded_blas() -> AbstractContextManager[object]:
@@ -51,6 +65,8 @@ def _thread_pools() -> ThreadpoolController:
 
 def in_parallel(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
     """Map on threads. The libraries that do the work release the interpreter's lock."""
+    if cores() == 1:
+        return list(map(work, items))
     pool = ThreadPoolExecutor(cores())
     try:
         return list(pool.map(work, items))

@@ -178,6 +178,33 @@ def predict(
     _say(*told)
 
 
+@app.command()
+def study(
+    config: Annotated[Path, Argument(help="A TOML file of tables, methods and grids.")],
+    output: Folder,
+    scheduler: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Run on this Dask cluster.")
+    ] = None,
+    jobs: Annotated[
+        int | None, Option(metavar="N", min=1, help="Local processes. Default: one a core.")
+    ] = None,
+    data: Annotated[
+        Path | None, Option(metavar="DIR", help="The tables' folder, if not the file's.")
+    ] = None,
+    retry_failed: Annotated[bool, Option("--retry-failed", help="Run failed fits again.")] = False,
+) -> None:
+    """Compare methods by their worst subgroup. Run it again to resume."""
+    with _working():
+        from hardy.study import run_study
+
+        result = run_study(
+            config, output, scheduler=scheduler, jobs=jobs, data=data, retry_failed=retry_failed
+        )
+    _say(*repr(result).splitlines(), f"Open {output / 'report.html'}")
+    if result.failed == len(result.results):
+        raise typer.Exit(CHECK_FAILED)
+
+
 def _examine(
     job: str, table: Path, output: Path, seed: int, fail_on: FailOn, **arguments: Any
 ) -> None:

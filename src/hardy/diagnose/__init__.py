@@ -2,7 +2,7 @@
 
 from hardy.diagnose._clusters import check_clusters
 from hardy.diagnose._columns import check_columns, check_target
-from hardy.diagnose._comparison import Score, compare
+from hardy.diagnose._comparison import Score, compare, format_score
 from hardy.diagnose._curves import Curve
 from hardy.diagnose._duplicates import check_duplicates
 from hardy.diagnose._evaluation import Evaluation, add_curves, importance
@@ -33,6 +33,7 @@ __all__ = [
     "check_subgroups",
     "check_target",
     "compare",
+    "format_score",
     "importance",
     "score_subgroups",
     "tabulate_slices",

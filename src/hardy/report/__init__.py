@@ -1,6 +1,7 @@
 """Findings to HTML, JSON and terminal text. Computes no statistics."""
 
-from hardy.report._report import Report
+from hardy.report._html import page
+from hardy.report._report import Report, as_json
 from hardy.report._text import summary
 
-__all__ = ["Report", "summary"]
+__all__ = ["Report", "as_json", "page", "summary"]

@@ -1,22 +1,22 @@
-"""The report as one page."""
+"""Templates to pages."""
 
 import math
-from typing import TYPE_CHECKING
-
-import jinja2
+from typing import Any
 
 from hardy import __version__
 from hardy._findings import Bars, Histogram
 from hardy._words import count, number
-from hardy.report import _plots, _text
-
-if TYPE_CHECKING:
-    from hardy.report._report import Report
+from hardy.report import _text
 
 MAX_CELL = 80
 
 
-def render(report: "Report") -> str:
+def page(template: str, **context: Any) -> str:
+    """Return one page that needs no network and runs no script."""
+    import jinja2
+
+    from hardy.report import _plots
+
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("hardy.report"),
         autoescape=True,
@@ -30,13 +30,7 @@ def render(report: "Report") -> str:
         histogram=lambda plot: isinstance(plot, Histogram),
         finite=math.isfinite,
     )
-    return environment.get_template("report.html").render(
-        report=report,
-        subject=_text.subject(report),
-        verdict=_text.verdict(report),
-        plots=_plots,
-        version=__version__,
-    )
+    return environment.get_template(template).render(context, plots=_plots, version=__version__)
 
 
 def _cell(value: object) -> str:

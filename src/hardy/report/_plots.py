@@ -4,9 +4,10 @@ import base64
 import io
 from collections.abc import Callable, Mapping
 from functools import wraps
-from typing import Concatenate, ParamSpec
+from typing import Any, Concatenate, ParamSpec
 
 import matplotlib
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, MaxNLocator, PercentFormatter
@@ -18,6 +19,11 @@ P = ParamSpec("P")
 
 COLOURS = {"hardy": "#0f766e", "plain": "#94a3b8"}
 MARKED, MUTED, RULE = "#d97706", "#64748b", "#cbd5e1"
+PALETTE = (
+    *("#0f766e", "#d97706", "#2563eb", "#dc2626", "#7c3aed", "#65a30d", "#db2777", "#475569"),
+    "#06b6d4",
+)
+MARKERS = {"o": "\u25cf", "s": "\u25a0", "^": "\u25b2", "D": "\u25c6", "v": "\u25bc"}
 STYLE = {
     "svg.fonttype": "none",
     "svg.hashsalt": "hardy",
@@ -103,6 +109,50 @@ def trade_off(axes: Axes, figures: TradeOff) -> None:
     _label_scores(axes, figures.metric, "average", figures.goal)
     axes.margins(0.1)
     axes.legend(loc="best")
+
+
+def mark(at: int) -> tuple[str, str]:
+    """Return the colour and the glyph of one of many lines. The page draws their legend."""
+    style = _style(at)
+    return style["color"], MARKERS[style["marker"]]
+
+
+def _style(at: int) -> dict[str, Any]:
+    colour, marker = PALETTE[at % len(PALETTE)], list(MARKERS)[at % len(MARKERS)]
+    return {"color": colour, "marker": marker, "markersize": 4, "linewidth": 1, "alpha": 0.85}
+
+
+@_plot(height=3.2)
+def frontiers(
+    axes: Axes, curves: Mapping[str, Curve], names: list[str], metric: str, against: str
+) -> None:
+    for name, curve in curves.items():
+        axes.plot(curve.x, curve.y, **_style(names.index(name)))
+    axes.set_xlim(_crowd([curve.x for curve in curves.values()]))
+    axes.set_ylim(_crowd([curve.y for curve in curves.values()]))
+    _label_scores(axes, metric, "average", against)
+
+
+def _crowd(lines: list[list[float]]) -> tuple[float, float]:
+    """Frame the values, but for any so far off that they would squash the rest."""
+    values = np.concatenate(lines)
+    low, high = np.quantile([np.median(line) for line in lines], [0.2, 0.8])
+    near = (
+        values[np.abs(values - (low + high) / 2) <= 3 * (high - low)] if len(lines) > 5 else values
+    )
+    near = near if len(near) else values
+    margin = 0.06 * np.ptp(near) or 0.01 * abs(near[0]) or 0.01
+    return near.min() - margin, near.max() + margin
+
+
+@_plot(height=3.2)
+def ranked(axes: Axes, sensitivities: list[Any], names: list[str]) -> None:
+    for item in sensitivities:
+        style = _style(names.index(item.method))
+        axes.plot(item.ranked.x, 100 * np.array(item.ranked.y), markevery=5, **style)
+    axes.invert_yaxis()
+    axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    axes.set(xlabel="rank of the setting", ylabel="points behind the best setting")
 
 
 def _label_scores(axes: Axes, metric: str, x: str, y: str) -> None:

@@ -15,7 +15,8 @@ from hardy._files import check_outputs, replacing
 from hardy._findings import SEVERITIES, Finding
 from hardy._types import Task
 from hardy.diagnose import Evaluation, SubgroupTable
-from hardy.report._text import summary, verdict
+from hardy.report._html import page
+from hardy.report._text import subject, summary, verdict
 from hardy.subgroups import Estimate
 from hardy.tables import as_columns, write_table
 
@@ -77,7 +78,7 @@ class Report:
     def to_dict(self) -> dict[str, Any]:
         """Return the content of `report.json`."""
         findings = [asdict(finding) for finding in self.findings]
-        return _as_json(
+        return as_json(
             {
                 "rows": self.rows,
                 "columns": self.columns,
@@ -95,9 +96,7 @@ class Report:
 
     def to_html(self) -> str:
         """Return one page that needs no network and runs no script."""
-        from hardy.report._html import render
-
-        return render(self)
+        return page("report.html", report=self, subject=subject(self), verdict=verdict(self))
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the page (`.html`), data (`.json`) or suspects (`.csv`), or a folder of all."""
@@ -108,9 +107,9 @@ class Report:
 
     def writers(self, folder: Path) -> dict[Path, Writer]:
         """Return each of the report's files in `folder`, with the function that writes it."""
-        page, data, suspects = (folder / name for name in self.FILES)
+        shown, data, suspects = (folder / name for name in self.FILES)
         return {
-            page: lambda path: path.write_text(self.to_html(), "utf-8"),
+            shown: lambda path: path.write_text(self.to_html(), "utf-8"),
             data: lambda path: path.write_text(json.dumps(self.to_dict(), indent=2), "utf-8"),
             suspects: lambda path: write_table([as_columns(self.suspects, [])], path),
         }
@@ -132,12 +131,12 @@ class Report:
         )
 
 
-def _as_json(value: Any) -> Any:
+def as_json(value: Any) -> Any:
     """Turn tuples into lists, and the NaN and infinity that JSON lacks into null."""
     if isinstance(value, Estimate):
         value = value._asdict()
     if isinstance(value, dict):
-        return {key: _as_json(item) for key, item in value.items()}
+        return {key: as_json(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [_as_json(item) for item in value]
+        return [as_json(item) for item in value]
     return None if isinstance(value, float) and not math.isfinite(value) else value

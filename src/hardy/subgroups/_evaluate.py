@@ -10,7 +10,7 @@ from sklearn.base import is_classifier
 from hardy._choices import check_choice
 from hardy._errors import InputError
 from hardy._estimator import read_pair, read_subgroups, survey_all
-from hardy._groups import MIN_GROUP_ROWS, Grouping, cross
+from hardy._groups import MIN_GROUP_ROWS, Grouping, cross, overlapping
 from hardy._types import Task
 from hardy.linear import checked_weights
 from hardy.subgroups._metrics import ALPHA, CONTAMINATION, Metrics, measure
@@ -68,10 +68,7 @@ def evaluate(
     if not groupings:
         groups = [Grouping.whole(len(outcomes), "all")]
     elif overlap:
-        groups = [
-            Grouping([f"{column}: {name}" for name in names], codes)
-            for column, (names, codes) in groupings.items()
-        ]
+        groups = overlapping(groupings)
     else:
         groups = [cross(list(groupings.values()))]
     return measure(outcomes, groups, min_rows, alpha, contamination)

@@ -3,6 +3,7 @@
 from hardy.tables._context import (
     Context,
     filter_rows,
+    halve,
     read_entities,
     read_flags,
     read_groupings,
@@ -55,6 +56,7 @@ __all__ = [
     "filter_rows",
     "find_column",
     "find_columns",
+    "halve",
     "is_frame",
     "link",
     "number_rows",

@@ -1,7 +1,7 @@
 """What a user knows about each row besides its inputs and target."""
 
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
@@ -9,8 +9,8 @@ import polars as pl
 from hardy._errors import InputError
 from hardy._groups import Grouping
 from hardy._types import Floats, Ints, Mask
-from hardy._words import count, number, quote
-from hardy.tables._categories import as_words, merge_spellings, tally
+from hardy._words import count, names, number, quote
+from hardy.tables._categories import as_words, loose, merge_spellings, tally
 from hardy.tables._cells import interpret, read_words
 from hardy.tables._frames import Columns
 from hardy.tables._spelling import Spelling
@@ -101,6 +101,30 @@ def _read_grouping(name: str, cells: pl.Series, spelling: Spelling) -> Grouping:
     groups = list(dict.fromkeys(groups + ["(missing)"] * words.has_nulls()))
     codes = words.fill_null("(missing)").cast(pl.Enum(groups)).to_physical()
     return Grouping(groups, codes.to_numpy().astype(int))
+
+
+def halve(
+    name: str, cells: pl.Series, spelling: Spelling, among: list[Any] | None, above: float | None
+) -> pl.Series:
+    """Say in words whether each cell is `among` some values, or else `above` one. Gaps stay."""
+    values = interpret(name, cells, spelling).values
+    if among is None:
+        if not values.dtype.is_numeric():
+            raise InputError(f"{quote(name)} does not hold numbers, so it cannot be cut at one.")
+        holds, test = values > above, f"above {above}"
+    else:
+        words, wanted = as_words(values), {loose(str(value)) for value in among}
+        found = [word for word in words.drop_nulls().unique() if loose(word) in wanted]
+        holds, test = (
+            words.is_in(pl.Series(found, dtype=pl.String).implode()),
+            " or ".join(map(str, among)),
+        )
+    if holds.all() or not holds.any():
+        share = "always" if holds.any() else "never"
+        raise InputError(
+            f"{quote(name)} is {share} {test}; it holds {names(tally(as_words(values)))}."
+        )
+    return holds.replace_strict({True: test, False: f"not {test}"}, default=None)
 
 
 def _quarters(values: pl.Series) -> tuple[pl.Series, list[str]]:

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from hardy._features import Examples, Features
-from hardy._trials import Trial, assemble, each_fold, in_parallel
+from hardy._trials import Trial, assemble, cores, each_fold, in_parallel
 from hardy._types import Array, Floats, Ints, Mask
 
 TREES = 80
@@ -110,7 +110,7 @@ def try_forest(examples: Examples, folds: Ints) -> Trial | None:
         return chances
 
     def refit(more: Examples) -> Forest:
-        return Forest.of(_grow(more, bounds, TREES, jobs=-1), bounds, more.n_classes)
+        return Forest.of(_grow(more, bounds, TREES, jobs=cores()), bounds, more.n_classes)
 
     held_out = assemble(folds, in_parallel(predict, each_fold(folds)))
     return Trial("a forest", held_out, refit, resolution=0.05)
