@@ -1,5 +1,6 @@
-"""Running peers that need a process of their own: R's robustbase, and RobPy."""
+"""Running and timing benchmarks, and peers that need a process of their own."""
 
+import argparse
 import shutil
 import subprocess
 import tempfile
@@ -64,3 +65,14 @@ def _run(
         subprocess.run([program, "script"], cwd=folder, check=True)
         seconds, *result = np.fromfile(folder / "out")
     return np.array(result), seconds
+
+
+def run_parts(doc: str, *parts: Callable[[Path], None]) -> None:
+    """Run the parts that the command line names, or all, on the data folder that it gives."""
+    by_name = {part.__name__.replace("_", "-"): part for part in parts}
+    parser = argparse.ArgumentParser(description=doc, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("parts", nargs="*", default=list(by_name))
+    arguments = parser.parse_args()
+    for name in arguments.parts:
+        by_name[name](arguments.folder)

@@ -1,3 +1,6 @@
+import sys
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -6,8 +9,9 @@ from sklearn.base import clone
 
 import hardy
 from hardy import corrupt
-from hardy.risks import Average, ChiSquare, CVaR, GroupDRO, LossVariance, Trimmed
+from hardy.risks import Average, Batch, ChiSquare, CVaR, GroupDRO, LossVariance, Trimmed
 from hardy.trees import BoostedClassifier, BoostedRegressor
+from hardy.trees._boosting import threads
 
 TEN = np.arange(1.0, 11)
 RISKS = [
@@ -27,12 +31,16 @@ RISKS = [
         (ChiSquare(0.5), 8.264911),
         (ChiSquare(4.5), 10),
         (ChiSquare(99), 10),
+        (ChiSquare(penalty=1), 8),
+        (ChiSquare(penalty=10), 5.9125),
+        (LossVariance(2), 22),
         (Trimmed(CVaR(0.5), 0.2), 6.5),
         (Trimmed(ChiSquare(0.5), 0.2), 6.707107),
     ],
 )
 def test_known_values(risk, value):
-    assert risk.weights(TEN) @ TEN == pytest.approx(value)
+    assert risk.value(TEN) == pytest.approx(value)
+    assert risk.weights(TEN).sum() == pytest.approx(1)
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -84,6 +92,19 @@ def test_laws(risk, seed):
     assert risk.weights(np.ones(4), subgroups=list("abab")) == pytest.approx(0.25)
 
 
+@pytest.mark.parametrize("risk", RISKS, ids=repr)
+@pytest.mark.parametrize("smoothing", [0.01, 1])
+def test_smoothed_weights_are_the_gradient_of_a_value_just_below_the_risk(risk, smoothing, rng):
+    exact = Batch.checked(rng.exponential(size=20), rng.random(20), rng.integers(0, 3, 20))
+    smooth = replace(exact, smoothing=smoothing)
+    weights, value, _ = risk.weigh(smooth)
+    slope = optimize.approx_fprime(
+        exact.losses, lambda x: risk.weigh(replace(smooth, losses=x)).value
+    )
+    assert_allclose(weights, slope, atol=1e-5)
+    assert 0 <= risk.weigh(exact).value - value <= 1.1 * smoothing
+
+
 def test_group_weights_accumulate():
     first = GroupDRO(0.1).weights([1, 2], subgroups=["a", "b"])
     assert_allclose(first, [0.47502, 0.52498], atol=1e-5)
@@ -128,3 +149,18 @@ def test_group_boosting_lifts_the_worst_group(rng):
         return min(right[y[4000:]].mean(), right[~y[4000:]].mean())
 
     assert worst(BoostedClassifier(GroupDRO())) > worst(BoostedClassifier()) + 0.3
+
+
+def test_a_tiny_group_does_not_stop_the_boosting(rng):
+    X = rng.normal(size=(2000, 2))
+    y, groups = X[:, 0] + 0.1 * rng.normal(size=2000), np.arange(2000) % 2
+    y[:10], groups[:10] = rng.normal(size=10) * 3, 2
+    assert BoostedRegressor(GroupDRO()).fit(X, y, subgroups=groups).score(X[10:], y[10:]) > 0.95
+
+
+def test_lightgbm_keeps_to_one_thread_beside_torch_on_macos(monkeypatch):
+    monkeypatch.setattr("hardy.trees._boosting.cores", lambda: 8)
+    monkeypatch.setitem(sys.modules, "torch", sys.modules.get("torch"))
+    assert threads(4) == 4
+    monkeypatch.setattr(sys, "platform", "darwin")
+    assert threads(4) == 1

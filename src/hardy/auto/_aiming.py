@@ -13,7 +13,7 @@ from hardy.auto._goal import STRENGTHS, Goal, Sample, between
 from hardy.auto._lesson import Belief, Lesson
 from hardy.auto._pursuit import Pursuit, pursue
 from hardy.auto._worst_subgroup import strength_by_groups, strength_by_rule
-from hardy.subgroups import SELECTIONS, Outcomes, class_cells, search_half, state_rule, weak_rules
+from hardy.subgroups import SELECTIONS, Outcomes, class_cells, state_rule, weak_rules
 from hardy.tables import Schema, Split, Target
 
 
@@ -33,7 +33,7 @@ class Aiming:
         """Put each row in the first of the training rows' weak slices that holds it."""
         train = self.examples[self.split.train]
         outcomes = Outcomes.of(train.y, self.predicted[self.split.train])
-        rules = weak_rules(train.features, outcomes, search_half(train.groups))
+        rules = weak_rules(train.features, outcomes, train.groups)
         inside = [rule.holds(self.examples.features) for rule in rules]
         names = [*(state_rule(rule, self.schema) for rule in rules), "(the rest)"]
         return Grouping(names, np.argmax([*inside, np.ones(len(self.examples), bool)], axis=0))

@@ -15,7 +15,7 @@ from hardy.risks import GroupDRO
 from hardy.subgroups import Outcomes, Selection, selection_loss, worst_scores
 from hardy.trees import BoostedTrees, fit_under_risk, rounds_under_risk
 
-RISK = GroupDRO(step=1.0)
+RISK = GroupDRO()
 CAUTION = 1.5  # standard errors that are taken off a gain
 
 

@@ -12,7 +12,7 @@ from hardy._types import Array, Ints, Mask
 from hardy.auto import Problem, hold_out, pose
 from hardy.linear import Design
 from hardy.study._config import Cut, TableConfig
-from hardy.subgroups import Outcomes, search_half, weak_rules
+from hardy.subgroups import Outcomes, weak_rules
 from hardy.trees import try_trees
 
 MAX_TERMS = 500
@@ -92,7 +92,7 @@ def split_problem(problem: Problem, overlap: bool, seeds: int, min_rows: int) ->
             raise InputError("Too few rows or entities differ to train, choose and test on.")
         train = examples[trains]
         mistakes = Outcomes.of(train.y, try_trees(train, folds[trains]).held_out)
-        rules = weak_rules(train.features, mistakes, search_half(holdout.groups[trains]))
+        rules = weak_rules(train.features, mistakes, holdout.groups[trains])
         X = _inputs(examples.features, train.features)
         slices = [rule.holds(examples.features) for rule in rules]
 

@@ -13,7 +13,6 @@ from hardy.subgroups._slices import (
     MATERIAL_ACCURACY_GAP,
     MATERIAL_ERROR_RATIO,
     Rule,
-    search_half,
     weak_rules,
 )
 from hardy.subgroups._stated import Slices, state_rule, state_slices
@@ -42,7 +41,6 @@ __all__ = [
     "measure",
     "score_all",
     "score_groups",
-    "search_half",
     "selection_loss",
     "selection_scorer",
     "state_rule",

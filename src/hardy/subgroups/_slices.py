@@ -19,6 +19,7 @@ MAX_SLICES, MAX_CONDITIONS, BEAM = 5, 3, 3
 BINS = 32  # for each feature; the last is for gaps
 MAX_SEARCH_ROWS, MAX_SEARCH_FEATURES = 15_000, 50
 MIN_SHARE, MAX_SHARE = 0.005, 0.5
+MIN_ENTITIES = 10
 MIN_IMPROVEMENT = 1.06  # that another condition must bring
 FALSE_ALARMS = 0.01  # the chance of confirming any slice where errors ignore the inputs
 MATERIAL_ACCURACY_GAP, MATERIAL_ERROR_RATIO = 0.05, 1.2
@@ -61,8 +62,9 @@ def search_half(entities: Ints) -> Mask:
     return draws < min(0.5, MAX_SEARCH_ROWS / len(entities))
 
 
-def weak_rules(features: Features, outcomes: Outcomes, searched: Mask) -> list[Rule]:
-    """Return the rules that the `searched` rows suggest and the others confirm."""
+def weak_rules(features: Features, outcomes: Outcomes, entities: Ints) -> list[Rule]:
+    """Return the rules that `search_half` suggests and the other rows confirm."""
+    searched = search_half(entities)
     if not features.values.size or min(searched.sum(), np.sum(~searched)) < 2 * MIN_GROUP_ROWS:
         return []
     errors = outcomes.errors
@@ -76,14 +78,22 @@ def weak_rules(features: Features, outcomes: Outcomes, searched: Mask) -> list[R
         new, rest = fresh & inside, fresh & ~inside
         if min(new.sum(), rest.sum()) < MIN_GROUP_ROWS or errors[new].mean() <= limit:
             continue
-        if _chance_of_excess(tempered[new], tempered[rest]) < FALSE_ALARMS / len(proposed):
+        sides = (_entity_means(tempered[side], entities[side]) for side in (new, rest))
+        if _chance_of_excess(*sides) < FALSE_ALARMS / len(proposed):
             confirmed.append(rule)
             fresh = rest
     return confirmed
 
 
+def _entity_means(errors: Floats, entities: Ints) -> Floats:
+    sizes = np.bincount(entities)
+    return np.bincount(entities, errors)[sizes > 0] / sizes[sizes > 0]
+
+
 def _chance_of_excess(inside: Floats, outside: Floats) -> float:
     """Return the one-sided p-value of a t test, by the larger of the two variances inside."""
+    if min(len(inside), len(outside)) < MIN_ENTITIES:
+        return 1.0
     variance = max(inside.var(), outside.var()) / len(inside) + outside.var() / len(outside)
     return float(stdtr(len(inside) - 1, (outside.mean() - inside.mean()) / (variance**0.5 or 1e-9)))
 

@@ -61,7 +61,7 @@ def state_slices(
     features: Features, schema: "Schema", outcomes: Outcomes, entities: Ints
 ) -> Slices:
     searched = search_half(entities)
-    rules = weak_rules(features, outcomes, searched)
+    rules = weak_rules(features, outcomes, entities)
     scores = [
         score_all(outcomes[rule.holds(features) & ~searched], state_rule(rule, schema))
         for rule in rules
