@@ -21,7 +21,8 @@ from hardy.risks import Average, Batch, Risk, Trimmed, checked_risk
 RowLoss: TypeAlias = Callable[[Floats, float], tuple[Floats, Floats]]
 
 WIDTHS = 10.0 ** -np.arange(1, 8)  # relative to the objective
-STALLED, TOLERANCE, MAX_STEPS = 2e-6, 1e-9, 1000
+STALLED, MAX_STEPS = 1e-5, 1000
+TOLERANCE, SMOOTH_ROWS = 1e-7, 20_000  # with fewer rows the objective is jagged, and needs finer
 MAX_WHITENED_COLUMNS = 1000
 MAX_TRIMMINGS = 20
 
@@ -58,7 +59,7 @@ class Descent:
             losses = self.loss(self.rows @ self.coef, 0)[0]
             kept = trimmed.kept(replace(self.batch, losses=losses))
             value = self._solve(inner, replace(self.batch, mass=kept))
-            if value > least * (1 - 100 * STALLED):
+            if value > least * (1 - 10 * STALLED):
                 break
             least, best = value, self.coef
         self.coef = self.coef if value < least else best
@@ -95,7 +96,8 @@ class Descent:
         sizes = [size, len(flows)]
         step = np.repeat([1, 0.2 * len(batch.mass) ** -0.5], sizes) * min(unit, 1) ** 0.5
         bounds = (np.repeat([-np.inf, 0], sizes), np.full(sum(sizes), np.inf))
-        descend = partial(minimise, tolerance=TOLERANCE, max_steps=MAX_STEPS)
+        tolerance = TOLERANCE * min(len(batch.mass) / SMOOTH_ROWS, 1)
+        descend = partial(minimise, tolerance=tolerance, max_steps=MAX_STEPS)
         start = np.r_[np.zeros(size), flows]
         self.coef = moved(descend(objective, start, step, bounds if transport else None))
 

@@ -22,6 +22,7 @@ NUMBER_MARKERS = MARKERS | {
     *("#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"),
 }
 CODE = r"^[A-Za-z]{1,3}-?\d[\w.-]*$"
+MAY_BE_FIGURE = r"^\d|^(\P{L}|\p{L}+[^\p{L}\d]).*\d"  # it has a digit, and is not like A14
 DATE_NAME = re.compile(r"(?<![a-z])date\b|\bdate(?![a-z])|Date|DATE")
 SERIAL_DATES = (20_000, 60_000)  # 1954 to 2064, as a spreadsheet counts days
 MAX_STRAY_SHARE = 0.1
@@ -86,12 +87,14 @@ def interpret(name: str, cells: pl.Series, spelling: Spelling) -> Reading:
         values = text.str.to_lowercase().replace_strict(
             {"true": True, "false": False}, default=None
         )
-    elif some.str.contains(r"\d").sum() < len(some) / 5 or _are_digit_codes(some):
+    elif some.str.contains(MAY_BE_FIGURE).sum() < len(some) / 5 or _are_digit_codes(some):
         return words
     elif looks_like_date(some).sum() > len(some) / 2:
         values = read_dates(name, text, spelling)
     else:
         unit = _shared_unit(some)
+        if len(some) < len(text) / 4 and not read_numbers(name, some, unit, spelling).count():
+            return words
         values = _whole_if_written_so(read_numbers(name, text, unit, spelling), text)
         if DATE_NAME.search(name) and values.is_between(*SERIAL_DATES).all():
             values = read_serial_dates(text)
