@@ -9,13 +9,13 @@ from sklearn.base import clone
 
 import hardy
 from hardy import corrupt
-from hardy.risks import Average, Batch, ChiSquare, CVaR, GroupDRO, LossVariance, Trimmed
+from hardy.risks import Average, Batch, ChiSquare, CVaR, GroupDRO, LossVariance, Trimmed, VREx
 from hardy.trees import BoostedClassifier, BoostedRegressor
 from hardy.trees._boosting import threads
 
 TEN = np.arange(1.0, 11)
 RISKS = [
-    *(Average(), CVaR(0.3), ChiSquare(), ChiSquare(penalty=1), LossVariance(), GroupDRO()),
+    *(Average(), CVaR(0.3), ChiSquare(), ChiSquare(penalty=1), LossVariance(), GroupDRO(), VREx(1)),
     *(Trimmed(), Trimmed(CVaR(), 0.15), Trimmed(ChiSquare(), 0.15)),
 ]
 

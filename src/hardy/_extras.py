@@ -9,7 +9,8 @@ class MissingLibrary(InputError, ImportError):
     """An optional library is not installed."""
 
 
-def require(library: str, purpose: str) -> None:
+def require(library: str, purpose: str, package: str | None = None) -> None:
     """Say what to install, unless `library` is there. It is not imported."""
     if find_spec(library) is None:
-        raise MissingLibrary(f"{purpose} needs {library}; install it with `pip install {library}`.")
+        package = package or library
+        raise MissingLibrary(f"{purpose} needs {package}; install it with `pip install {package}`.")

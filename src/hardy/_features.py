@@ -28,6 +28,19 @@ class Features:
             return self.values
         return sparse.hstack([sparse.csr_matrix(self.values), self.terms], format="csr")
 
+    def stack(self, *others: Self) -> Self:
+        """Return these rows followed by the others'."""
+        parts = (self, *others)
+        terms = None if self.terms is None else sparse.vstack([p.terms for p in parts], "csr")
+        return replace(self, values=np.vstack([part.values for part in parts]), terms=terms)
+
+    def only(self, kept: Mask) -> Self:
+        """Keep the marked features of `values`."""
+        if kept.all():
+            return self
+        categorical = np.flatnonzero(np.isin(np.flatnonzero(kept), self.categorical))
+        return replace(self, values=self.values[:, kept], categorical=tuple(categorical.tolist()))
+
     def usual_range(self) -> Floats:
         """Return each feature's lowest and highest value that is not wild, as two rows.
 

@@ -13,7 +13,7 @@ from joblib import cpu_count
 from threadpoolctl import ThreadpoolController, threadpool_limits
 
 from hardy._features import Examples, Features
-from hardy._types import Floats, Ints, Mask
+from hardy._types import Array, Floats, Ints, Mask
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -74,7 +74,7 @@ def in_parallel(work: Callable[[Item], Result], items: Iterable[Item]) -> list[R
         pool.shutdown(cancel_futures=True)
 
 
-def assemble(folds: Ints, parts: list[Floats]) -> Floats:
+def assemble(folds: Ints, parts: list[Array]) -> Array:
     """Put each fold's predictions back in row order."""
     joined = np.concatenate(parts)
     return joined[np.argsort(np.argsort(folds, kind="stable"))]

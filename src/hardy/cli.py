@@ -42,6 +42,10 @@ def _columns(help: str) -> Any:
 Table = Annotated[Path, Argument(help="A CSV, TSV, Parquet, Excel or JSON Lines file.")]
 Folder = Annotated[Path, Option("-o", "--output", metavar="DIR", help="The folder to write to.")]
 Subgroups = Annotated[list[str] | None, _columns("Score the model within these columns' groups.")]
+Domain = Annotated[str | None, _column("Where each row comes from: leave one out at a time.")]
+Deploy = Annotated[
+    Path | None, Option(metavar="TABLE", help="Unlabelled rows from where it will run.")
+]
 Trusted = Annotated[str | None, _column("Marks the rows whose target was verified.")]
 Time = Annotated[str | None, _column("When each row happened: score on the latest rows.")]
 Entity = Annotated[str | None, _column("Who or what each row is about: never split one up.")]
@@ -104,6 +108,8 @@ def audit(
     output: Folder,
     target: Annotated[str | None, _column("The column to predict: check its labels too.")] = None,
     subgroups: Subgroups = None,
+    domain: Domain = None,
+    deploy: Deploy = None,
     trusted: Trusted = None,
     time: Time = None,
     entity: Entity = None,
@@ -133,6 +139,8 @@ def fit(
     subgroups: Subgroups = None,
     goal: Goal = "average",
     selection: Selection = "auto",
+    domain: Domain = None,
+    deploy: Deploy = None,
     trusted: Trusted = None,
     time: Time = None,
     entity: Entity = None,
@@ -206,7 +214,13 @@ def study(
 
 
 def _examine(
-    job: str, table: Path, output: Path, seed: int, fail_on: FailOn, **arguments: Any
+    job: str,
+    table: Path,
+    deploy: Path | None,
+    output: Path,
+    seed: int,
+    fail_on: FailOn,
+    **arguments: Any,
 ) -> None:
     with _working():
         from hardy import auto, jobs
@@ -215,7 +229,7 @@ def _examine(
         options = ReadOptions(**{name: arguments.pop(name) for name in vars(ReadOptions())})
         goal = auto.Goal(arguments.pop("goal", "average"), arguments.pop("selection", "auto"))
         run = partial(jobs.fit, goal=goal) if job == "fit" else jobs.audit
-        report = run(table, output, auto.Roles(**arguments), options, seed)
+        report = run(table, deploy, output, auto.Roles(**arguments), options, seed)
     _summarise(report, output, fail_on)
 
 

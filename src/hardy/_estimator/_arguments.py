@@ -11,7 +11,7 @@ from sklearn.utils.validation import column_or_1d
 from hardy import tables
 from hardy._errors import InputError
 from hardy._features import Features
-from hardy._types import Array, Ints
+from hardy._types import Array, Ints, Task
 from hardy._words import count, quote
 from hardy.tables import Columns, Schema, Target
 
@@ -28,9 +28,7 @@ def encode_as(schema: Schema, X: Any) -> Features:
     table = tables.as_table(X)
     if not len(table):
         raise InputError("X has no rows to predict.")
-    inputs, unused = schema.select(table.columns), tables.Unused()
-    spelling = tables.Spelling().completed_from(inputs.values()) | schema.spelling
-    features = schema.encode(inputs, spelling, unused)
+    features = schema.read(table.columns, unused := tables.Unused())
     for message in unused.messages():
         warnings.warn(message, stacklevel=4)
     return features
@@ -50,6 +48,11 @@ def read_target(estimator: Any, y: Any, rows: int | None, *, is_classes: bool) -
         return Target(name, tables.as_floats(values))
     except (TypeError, ValueError):
         raise InputError(f"{quote(name)} is not numeric; use a classifier.") from None
+
+
+def guess_task(y: Any) -> Task:
+    """Take numbers for amounts and the rest for classes, as `hardy fit` does."""
+    return tables.guess_task("y", tables.as_series(_checked_target(y, "y")), [])
 
 
 def read_labels(estimator: Any, y: Any) -> tuple[Array, Ints]:

@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from hardy import tables
 from hardy._errors import InputError
 from hardy._estimator._arguments import encode_as, read_target, row_argument, survey_all
+from hardy._estimator._reader import named_as
 from hardy._estimator._subgroups import training_groups
 from hardy._features import Examples, Features
 from hardy._random import as_generator
@@ -58,16 +59,8 @@ class TableEstimator(BaseEstimator):
         Columns are matched by name if both `X` and the training table have names.
         """
         check_is_fitted(self)
-        table = tables.as_table(X)
-        columns = table.columns
-        if not (table.source or tables.is_frame(X)) or not hasattr(self, "feature_names_in_"):
-            if len(columns) != self.n_features_in_:
-                raise InputError(
-                    f"X has {len(columns)} features, but {type(self).__name__} is expecting "
-                    f"{self.n_features_in_} features as input."
-                )
-            columns = dict(zip(self.columns_, columns.values(), strict=True))
-        return encode_as(self.schema_, replace(table, columns=columns))
+        is_named = hasattr(self, "feature_names_in_")
+        return encode_as(self.schema_, named_as(self.columns_, is_named, X, type(self).__name__))
 
     def _predict(self, features: Features) -> Floats:
         raise NotImplementedError

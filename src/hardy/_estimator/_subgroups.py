@@ -19,9 +19,9 @@ def read_subgroups(given: Any, X: Any, rows: int) -> dict[str, Grouping]:
     return _groupings(row_argument("subgroups", given, X, rows))
 
 
-def training_groups(given: Any, X: Any, used: Mask) -> Ints | None:
+def training_groups(given: Any, X: Any, used: Mask, role: str = "subgroups") -> Ints | None:
     """Return the crossed groups of the `used` rows, none of them tiny."""
-    groupings = list(read_subgroups(given, X, len(used)).values())
+    groupings = list(_groupings(row_argument(role, given, X, len(used))).values())
     return pool_tiny(cross(groupings).among(used)).codes if groupings else None
 
 

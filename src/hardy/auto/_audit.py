@@ -24,6 +24,8 @@ def audit(
     *,
     task: Task | None = None,
     subgroups: Names = None,
+    domain: str | None = None,
+    deploy: Any = None,
     trusted: str | None = None,
     time: str | None = None,
     entity: str | None = None,
@@ -45,6 +47,10 @@ def audit(
         ``"classify"`` or ``"regress"``; by default it follows from the target's values.
     subgroups
         Columns within whose groups the model is scored.
+    domain
+        A column that says where each row comes from; one domain at a time is left out.
+    deploy
+        A table from where the model will run, to compare with this one. It needs no target.
     trusted
         A column that marks the rows whose target was verified.
     time
@@ -69,18 +75,23 @@ def audit(
     >>> [finding for finding in report.findings if finding.severity == "serious"]
     []
     """
-    roles = Roles(target, task, subgroups, trusted, time, entity, weight, ignore, keep, categorical)
-    return audit_table(tables.as_table(table), roles, random_state)
+    roles = Roles(
+        target, task, subgroups, trusted, time, entity, weight, ignore, keep, categorical, domain
+    )
+    deployed = None if deploy is None else tables.as_table(deploy)
+    return audit_table(tables.as_table(table), roles, random_state, deployed)
 
 
-def audit_table(table: Table, roles: Roles, seed: int | None) -> Report:
-    return _run(table, roles, Goal(), seed, fit=False)[1].report
+def audit_table(
+    table: Table, roles: Roles, seed: int | None, deploy: Table | None = None
+) -> Report:
+    return _run(table, roles, Goal(), seed, deploy, fit=False)[1].report
 
 
 def fit_table(
-    table: Table, roles: Roles, goal: Goal, seed: int
+    table: Table, roles: Roles, goal: Goal, seed: int, deploy: Table | None = None
 ) -> RobustClassifier | RobustRegressor:
-    problem, result = _run(table, roles, goal, seed, fit=True)
+    problem, result = _run(table, roles, goal, seed, deploy, fit=True)
     assert problem.target is not None
     kind = RobustClassifier if problem.target.task == "classify" else RobustRegressor
     model = kind(goal=goal.name, selection=goal.selection, random_state=seed)
@@ -88,10 +99,10 @@ def fit_table(
 
 
 def _run(
-    table: Table, roles: Roles, goal: Goal, seed: int | None, *, fit: bool
+    table: Table, roles: Roles, goal: Goal, seed: int | None, deploy: Table | None, *, fit: bool
 ) -> tuple[Problem, Result]:
     problem, used, notes = pose(table, roles)
-    problem, rng = replace(problem, goal=goal), np.random.default_rng(seed)
+    problem, rng = replace(problem, goal=goal, deploy=deploy), np.random.default_rng(seed)
     return problem, investigate(replace(table, notes=notes), problem, used, rng, fit=fit)
 
 

@@ -9,6 +9,8 @@ from hardy._estimator import (
     TableClassifier,
     TableEstimator,
     TableRegressor,
+    about_deployment,
+    named_as,
     row_argument,
 )
 from hardy._features import Features
@@ -44,9 +46,11 @@ class _RobustModel(TableEstimator):
         sample_weight: Any = None,
         *,
         subgroups: Any = None,
+        domains: Any = None,
         trusted: Any = None,
         times: Any = None,
         entities: Any = None,
+        X_deploy: Any = None,
     ) -> Self:
         """Check the data, infer how its targets were damaged, and train.
 
@@ -62,14 +66,19 @@ class _RobustModel(TableEstimator):
         subgroups
             One or more columns within whose groups the report scores the model, and for which a
             goal trains it. They are not needed at prediction.
+        domains
+            Where each row comes from; the report leaves out one domain at a time.
         trusted
             Marks the rows whose target was verified.
         times
             Dates or numbers; the report scores the model on the latest rows.
         entities
             Who or what each row is about; no entity is split between training and testing.
+        X_deploy
+            Unlabelled rows from where the model will run. The report says how they differ and what
+            score to expect, and the model is adapted to them if there is evidence that it helps.
 
-        The last four are values for each row, or the names of columns of `X`.
+        From `subgroups` to `entities`, each is values for each row, or names of columns of `X`.
         """
         goal = Goal(self.goal, self.selection)
         table, target = self._read(X, y)
@@ -78,12 +87,17 @@ class _RobustModel(TableEstimator):
             trusted=row_argument("trusted", trusted, table, len(table)),
             time=row_argument("times", times, table, len(table)),
             entity=row_argument("entities", entities, table, len(table)),
+            domain=row_argument("domains", domains, table, len(table)),
             subgroups=row_argument("subgroups", subgroups, table, len(table)),
         )
         spelling = table.spelling.completed_from(table.columns.values())
         keep = tables.find_columns(self.keep, table.columns, "keep")
         categorical = tables.find_columns(self.categorical, table.columns, "categorical")
-        problem = Problem(table.columns, target, context, spelling, keep, categorical, goal)
+        deploy = None
+        if X_deploy is not None:
+            with about_deployment():
+                deploy = named_as(list(table.columns), tables.is_frame(X), X_deploy, "the model")
+        problem = Problem(table.columns, target, context, spelling, keep, categorical, goal, deploy)
         used, rng = np.ones(len(table), dtype=bool), as_generator(self.random_state)
         result = investigate(table, problem, used, rng, fit=True)
         return self.adopt(result, target, list(table.columns), tables.is_frame(X))

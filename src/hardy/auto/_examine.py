@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 
@@ -16,14 +17,19 @@ from hardy._words import count, join, percent
 from hardy.auto._aiming import Aiming
 from hardy.auto._candidates import is_large
 from hardy.auto._classify import learn_classes
+from hardy.auto._deployment import Adapting, Deployment
+from hardy.auto._domains import domains_to_leave_out, leave_domains_out
 from hardy.auto._goal import Goal
 from hardy.auto._holdout import Holdout, hold_out
 from hardy.auto._lesson import Blend, Lesson
 from hardy.auto._regress import learn_values
 from hardy.noise import Judgement
+from hardy.shift import Shift
 from hardy.subgroups import Outcomes, state_slices
-from hardy.tables import Columns, Context, Schema, Spelling, Split, Survey, Target
+from hardy.tables import Columns, Context, Schema, Spelling, Split, Survey, Table, Target
 from hardy.trees import BoostedTrees
+
+NOT_ADAPTED = "It was not adapted to the deployment rows, as that would undo the goal."
 
 
 @dataclass(frozen=True)
@@ -37,6 +43,7 @@ class Problem:
     keep: Collection[str] = ()
     categorical: Collection[str] = ()
     goal: Goal = field(default_factory=Goal)
+    deploy: Table | None = None
 
 
 @dataclass
@@ -47,6 +54,8 @@ class Outcome:
     evaluation: diagnose.Evaluation | None = None
     subgroups: list[diagnose.SubgroupTable] = field(default_factory=list)
     slices: diagnose.SubgroupTable | None = None
+    domains: diagnose.DomainTable | None = None
+    shift: Shift | None = None
     method: list[str] = field(default_factory=list)
     model: Predictor | None = None
 
@@ -63,7 +72,11 @@ def examine(problem: Problem, numbers: Ints, rng: np.random.Generator, *, fit: b
     outcome.findings += diagnose.check_columns(survey.inputs)
     outcome.findings += _clusters(problem, survey, numbers, outcome.findings)
     copies = _copies(survey, target, outcome.findings)
+    deployment = None if problem.deploy is None else Deployment.read(problem.deploy, survey.schema)
     if target is None:
+        if deployment:
+            with single_threaded_blas():
+                outcome.shift = deployment.compare(survey.features(), copies)
         return outcome
     examples = _examples(problem, target, survey)
     if target.task == "regress":
@@ -74,7 +87,7 @@ def examine(problem: Problem, numbers: Ints, rng: np.random.Generator, *, fit: b
     examples = replace(examples, groups=holdout.groups)
 
     with single_threaded_blas():
-        fit_all = _learn_and_test(problem, target, examples, holdout, outcome)
+        fit_all = _learn_and_test(problem, target, examples, holdout, deployment, outcome)
         if fit:
             announce("Training on all rows")
             outcome.model = fit_all()
@@ -118,7 +131,12 @@ def _examples(problem: Problem, target: Target, survey: Survey) -> Examples:
 
 
 def _learn_and_test(
-    problem: Problem, target: Target, examples: Examples, holdout: Holdout, outcome: Outcome
+    problem: Problem,
+    target: Target,
+    examples: Examples,
+    holdout: Holdout,
+    deployment: Deployment | None,
+    outcome: Outcome,
 ) -> Callable[[], Predictor]:
     """Make every choice on the training rows alone, then judge all rows and score the test rows.
 
@@ -126,12 +144,19 @@ def _learn_and_test(
     """
     groupings = tables.read_groupings(problem.context.subgroups, problem.spelling)
     named = problem.goal.named_groups(groupings)
+    domains = tables.read_groupings(problem.context.domain, problem.spelling)
+    for column, grouping in domains.items():
+        domains_to_leave_out(column, grouping)  # refuses a useless column before any training
     split = holdout.split
     lesson, blend, plain, opinions = _learn(examples, split)
     predicted = lesson.predictions(examples, opinions)
     judgement = outcome.judgement = lesson.judge(examples, opinions)
     outcome.findings += diagnose.check_labels(judgement, target)
     outcome.method = _method(lesson, len(examples), outcome.schema)
+
+    for column, grouping in domains.items():
+        outcome.domains = leave_domains_out(column, grouping, lesson, examples, opinions, predicted)
+        outcome.findings += diagnose.check_domains(outcome.domains)
 
     model: Predictor = blend
     aiming = None
@@ -161,7 +186,12 @@ def _learn_and_test(
         blend = lesson.fit(examples, opinions)
         return aiming.pursuit.refitted(aiming.sample()).aim(blend) if aiming else blend
 
-    return fit_all
+    if deployment is None:
+        return fit_all
+    adapting = Adapting(deployment, lesson, examples, opinions, predicted, model)
+    outcome.method.append(NOT_ADAPTED if aiming else adapting.choose())
+    outcome.shift = adapting.describe(target)
+    return partial(adapting.adapted, fit_all)
 
 
 def _learn(examples: Examples, split: Split) -> tuple[Lesson, Blend, BoostedTrees, Array]:

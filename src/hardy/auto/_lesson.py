@@ -35,6 +35,13 @@ class Belief(NamedTuple):
         rows, y = np.nonzero(credits)
         return cls(rows, y, credits[rows, y] * weights[rows])
 
+    def drawn(self) -> tuple[Array, Array]:
+        """Return one target for each row, drawn as it is believed, and the rows' weights."""
+        luck = np.random.default_rng(0).exponential(size=len(self.rows)) / self.weights
+        order = np.lexsort((luck, self.rows))
+        first = order[np.unique(self.rows[order], return_index=True)[1]]
+        return self.y[first], np.bincount(self.rows, self.weights)
+
 
 class Blend(Protocol):
     @property

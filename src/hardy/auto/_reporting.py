@@ -51,7 +51,7 @@ def investigate(
     report = Report(
         rows=len(table),
         columns=list(table.columns),
-        findings=[*notes, *outcome.findings],
+        findings=[*notes, *outcome.findings, *(outcome.shift.findings if outcome.shift else ())],
         source=table.source,
         target=problem.target.name if problem.target is not None else None,
         task=problem.target.task if problem.target is not None else None,
@@ -60,6 +60,8 @@ def investigate(
         evaluation=outcome.evaluation,
         subgroups=outcome.subgroups,
         slices=outcome.slices,
+        domains=outcome.domains,
+        shift=outcome.shift,
         method=outcome.method,
     )
     return Result(outcome, report, suspicion)

@@ -26,11 +26,12 @@ class Roles:
     ignore: Names = None
     keep: Names = None
     categorical: Names = None
+    domain: str | None = None
 
     def resolved(self, present: Collection[str]) -> Self:
         single = {
             role: find_column(name, present, f"--{role}")
-            for role in ("target", "trusted", "time", "entity", "weight")
+            for role in ("target", "trusted", "time", "entity", "weight", "domain")
             if (name := getattr(self, role)) is not None
         }
         several = {
@@ -39,6 +40,8 @@ class Roles:
         }
         if self.target is None and self.subgroups:
             raise InputError("--subgroups scores a model within groups, so it needs --target too.")
+        if self.target is None and self.domain:
+            raise InputError("--domain scores a model in each domain, so it needs --target too.")
         if len(several["subgroups"]) > MAX_SUBGROUP_COLUMNS:
             raise InputError(
                 f"--subgroups takes at most {MAX_SUBGROUP_COLUMNS} columns; name fewer."
@@ -57,7 +60,7 @@ class Roles:
 
     def inputs(self, columns: Columns) -> Columns:
         """Return the columns to learn from. One with a role is among them only if it is kept."""
-        with_role = {self.trusted, self.entity, self.weight, *(self.subgroups or ())}
+        with_role = {self.trusted, self.entity, self.weight, self.domain, *(self.subgroups or ())}
         left_out = (with_role - set(self.keep or ())) | {self.target, *(self.ignore or ())}
         return {name: cells for name, cells in columns.items() if name not in left_out}
 
@@ -70,5 +73,6 @@ class Roles:
             trusted=named(self.trusted),
             time=named(self.time),
             entity=named(self.entity),
+            domain=named(self.domain),
             subgroups=named(*(self.subgroups or ())),
         )

@@ -1,7 +1,8 @@
 """The only types that a model file may hold. Their names and fields are part of its format."""
 
-from hardy._estimator import GroupEncoder
+from hardy._estimator import GroupEncoder, Reader
 from hardy.auto._classify import ClassBlend, Pooling
+from hardy.auto._deployment import Corrected
 from hardy.auto._estimators import RobustClassifier, RobustRegressor
 from hardy.auto._goal import Aimed
 from hardy.auto._regress import ValueBlend
@@ -11,6 +12,8 @@ from hardy.linear import (
     Design,
     DROClassifier,
     DRORegressor,
+    InvariantClassifier,
+    InvariantRegressor,
     KernelRidge,
     LinearModel,
     MassartClassifier,
@@ -30,7 +33,8 @@ from hardy.moments import (
     Walls,
 )
 from hardy.noise import Flips
-from hardy.risks import Average, ChiSquare, CVaR, GroupDRO, LossVariance, Trimmed
+from hardy.risks import Average, ChiSquare, CVaR, GroupDRO, LossVariance, Trimmed, VREx
+from hardy.shift import AdaptedClassifier, AdaptedRegressor, Embedding, InvariantSubspace
 from hardy.subgroups import FairRepresentation, PostProcessedClassifier
 from hardy.tables import CategoryEncoder, DateEncoder, NumberEncoder, Schema, Spelling, TextEncoder
 from hardy.trees import BoostedClassifier, BoostedRegressor, BoostedTrees, Forest
@@ -51,6 +55,7 @@ STORED_TYPES: tuple[type, ...] = (
     ),
     *(FilterCovariance, FilterDetector, FilterPCA, Screen, Units, Walls, Shell, Quadratic),
     *(SeverRegressor, SeverClassifier, TrimmedRegressor, MassartClassifier),
-    *(DROClassifier, DRORegressor),
+    *(DROClassifier, DRORegressor, InvariantClassifier, InvariantRegressor, VREx),
+    *(Corrected, AdaptedClassifier, AdaptedRegressor, Reader, Embedding, InvariantSubspace),
     *(Schema, Spelling, CategoryEncoder, DateEncoder, NumberEncoder, TextEncoder),
 )

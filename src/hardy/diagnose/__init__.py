@@ -4,6 +4,7 @@ from hardy.diagnose._clusters import check_clusters
 from hardy.diagnose._columns import check_columns, check_target
 from hardy.diagnose._comparison import Score, compare, format_score
 from hardy.diagnose._curves import Curve
+from hardy.diagnose._domains import DomainTable, check_domains, score_domains
 from hardy.diagnose._duplicates import check_duplicates
 from hardy.diagnose._evaluation import Evaluation, add_curves, importance
 from hardy.diagnose._goal import TradeOff, weigh_goal
@@ -19,6 +20,7 @@ from hardy.diagnose._subgroups import (
 
 __all__ = [
     "Curve",
+    "DomainTable",
     "Evaluation",
     "Score",
     "SubgroupTable",
@@ -26,6 +28,7 @@ __all__ = [
     "add_curves",
     "check_clusters",
     "check_columns",
+    "check_domains",
     "check_duplicates",
     "check_labels",
     "check_leaks",
@@ -35,6 +38,7 @@ __all__ = [
     "compare",
     "format_score",
     "importance",
+    "score_domains",
     "score_subgroups",
     "tabulate_slices",
     "weigh_goal",

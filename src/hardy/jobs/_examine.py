@@ -14,17 +14,27 @@ from hardy.tables import ReadOptions, Table, as_table
 MODEL_FILE = "model.hardy"
 
 
-def audit(path: Path, folder: Path, roles: Roles, options: ReadOptions, seed: int) -> Report:
-    report = audit_table(_read(path, folder, Report.FILES, options), roles, seed)
+def audit(
+    path: Path, deploy: Path | None, folder: Path, roles: Roles, options: ReadOptions, seed: int
+) -> Report:
+    table, deployed = _read(path, deploy, folder, Report.FILES, options)
+    report = audit_table(table, roles, seed, deployed)
     announce("Writing the report")
     report.write(report.writers(folder))
     return report
 
 
 def fit(
-    path: Path, folder: Path, roles: Roles, options: ReadOptions, seed: int, goal: Goal
+    path: Path,
+    deploy: Path | None,
+    folder: Path,
+    roles: Roles,
+    options: ReadOptions,
+    seed: int,
+    goal: Goal,
 ) -> Report:
-    model = fit_table(_read(path, folder, (MODEL_FILE, *Report.FILES), options), roles, goal, seed)
+    table, deployed = _read(path, deploy, folder, (MODEL_FILE, *Report.FILES), options)
+    model = fit_table(table, roles, goal, seed, deployed)
     write_outputs(model, folder)
     return model.report_
 
@@ -35,7 +45,9 @@ def write_outputs(model: Any, folder: Path) -> None:
     report.write({folder / MODEL_FILE: partial(write_model, model), **report.writers(folder)})
 
 
-def _read(path: Path, folder: Path, outputs: tuple[str, ...], options: ReadOptions) -> Table:
-    check_outputs([folder / name for name in outputs], [path])
+def _read(
+    path: Path, deploy: Path | None, folder: Path, outputs: tuple[str, ...], options: ReadOptions
+) -> tuple[Table, Table | None]:
+    check_outputs([folder / name for name in outputs], filter(None, [path, deploy]))
     announce("Reading the table")
-    return as_table(path, options)
+    return as_table(path, options), as_table(deploy, options) if deploy else None

@@ -1,11 +1,12 @@
 """Linear models: robust estimators, and the default models' linear and kernel candidates."""
 
-from hardy.linear._base import checked_weights
+from hardy.linear._base import checked_weights, for_each_class
 from hardy.linear._bayes import NaiveBayes, try_bayes
 from hardy.linear._defended import try_massart, try_sever
 from hardy.linear._design import Design
 from hardy.linear._dro import DROClassifier, DRORegressor
 from hardy.linear._inference import Summary
+from hardy.linear._invariant import InvariantClassifier, InvariantRegressor
 from hardy.linear._kernel import KernelRidge, try_kernel
 from hardy.linear._massart import MassartClassifier
 from hardy.linear._penalised import LinearModel, try_linear
@@ -19,6 +20,8 @@ __all__ = [
     "DROClassifier",
     "DRORegressor",
     "Design",
+    "InvariantClassifier",
+    "InvariantRegressor",
     "KernelRidge",
     "LinearModel",
     "MassartClassifier",
@@ -30,6 +33,7 @@ __all__ = [
     "Summary",
     "TrimmedRegressor",
     "checked_weights",
+    "for_each_class",
     "sever",
     "try_bayes",
     "try_kernel",

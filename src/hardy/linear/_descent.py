@@ -39,7 +39,7 @@ class Descent:
     transport: Transport | None = None
 
     def __post_init__(self) -> None:
-        self._basis = _whitening(self.rows, self.batch.mass, self.penalty)
+        self._basis = whitening(self.rows, self.batch.mass, self.penalty)
 
     def run(self, risk: Risk) -> Floats:
         if not isinstance(risk, Trimmed):
@@ -110,7 +110,7 @@ class Descent:
         return value + np.vdot(shrinkage, coef) / 2, gradient
 
 
-def _whitening(rows: Any, mass: Floats, penalty: Floats) -> Any:
+def whitening(rows: Any, mass: Floats, penalty: Floats) -> Any:
     """Return a basis of coefficients in which the squared loss is about equally curved."""
     if sparse.issparse(rows) or rows.shape[1] > MAX_WHITENED_COLUMNS:
         squares = rows.power(2) if sparse.issparse(rows) else rows**2

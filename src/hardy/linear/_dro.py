@@ -1,6 +1,5 @@
 """Linear models that minimise any risk."""
 
-from dataclasses import replace
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -155,8 +154,7 @@ class DRORegressor(RegressorMixin, _DRO):
         """Train. `subgroups`, for `GroupDRO`, is one or more columns, or their names in `X`."""
         check_choice("loss", self.loss, "squared", "absolute")
         X, y, mass, groups = self._read(X, y, sample_weight, subgroups, y_numeric=True)
-        units = RegressionScaling.learn(X, y.astype(float), self.fit_intercept)
-        units = replace(units, columns=units.columns.by_deviation(X))
+        units = RegressionScaling.learn(X, y.astype(float), self.fit_intercept).by_deviation(X)
         targets = units.target(y.astype(float))[:, None]
 
         def loss(scores: Floats, width: float) -> tuple[Floats, Floats]:

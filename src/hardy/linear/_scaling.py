@@ -101,6 +101,9 @@ class RegressionScaling:
         spread = float(np.nan_to_num(target.scale[0], posinf=1))
         return cls(Scaling.learn(X, has_intercept), float(target.centre[0]), spread)
 
+    def by_deviation(self, X: Any) -> Self:
+        return replace(self, columns=self.columns.by_deviation(X))
+
     def target(self, y: Floats) -> Floats:
         return ((y - self.centre) / self.spread).clip(-FARTHEST, FARTHEST)
 

@@ -6,6 +6,7 @@ from typing import Any
 from hardy import __version__
 from hardy._findings import Bars, Histogram
 from hardy._words import count, number
+from hardy.diagnose import format_score
 from hardy.report import _text
 
 MAX_CELL = 80
@@ -25,6 +26,7 @@ def page(template: str, **context: Any) -> str:
         lstrip_blocks=True,
     )
     environment.filters.update(cell=_cell, count=count, share=_share, heading=_text.title)
+    environment.globals.update(score=format_score)
     environment.tests.update(
         bars=lambda plot: isinstance(plot, Bars),
         histogram=lambda plot: isinstance(plot, Histogram),

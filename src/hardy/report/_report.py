@@ -14,15 +14,22 @@ import polars as pl
 from hardy._files import check_outputs, replacing
 from hardy._findings import SEVERITIES, Finding
 from hardy._types import Task
-from hardy.diagnose import Evaluation, SubgroupTable
+from hardy.diagnose import DomainTable, Evaluation, SubgroupTable
 from hardy.report._html import page
 from hardy.report._text import subject, summary, verdict
+from hardy.shift import Shift
 from hardy.subgroups import Estimate
 from hardy.tables import as_columns, write_table
 
 Writer = Callable[[Path], object]
 
-LEADING = {"leak": 0, "suspect-labels": 1, "suspect-values": 1, "split": 2}  # within a severity
+LEADING = {
+    "leak": 0,
+    "deploy-score": 1,
+    "suspect-labels": 1,
+    "suspect-values": 1,
+    "split": 2,
+}  # within a severity
 
 
 @dataclass(repr=False)
@@ -44,6 +51,10 @@ class Report:
         Scores for each named subgroup column, and for their crossings.
     slices
         Rules on the inputs under which the model is weak, with their scores, or None.
+    domains
+        Scores with each domain left out of training, or None.
+    shift
+        The `Shift` to the deployment rows, or None.
     method
         How the model was made, a sentence for each step.
     """
@@ -59,6 +70,8 @@ class Report:
     evaluation: Evaluation | None = None
     subgroups: list[SubgroupTable] = field(default_factory=list)
     slices: SubgroupTable | None = None
+    domains: DomainTable | None = None
+    shift: Shift | None = None
     method: list[str] = field(default_factory=list)
     demo: str | None = None
 
@@ -90,6 +103,9 @@ class Report:
                 "evaluation": self.evaluation and asdict(self.evaluation),
                 "subgroups": [asdict(table) for table in self.subgroups],
                 "slices": self.slices and asdict(self.slices),
+                "domains": self.domains and asdict(self.domains),
+                "shift": self.shift
+                and {k: v for k, v in asdict(self.shift).items() if k != "findings"},
                 "method": self.method,
             }
         )

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from hardy._findings import Finding
 from hardy._words import agree, count, join, names, quote
-from hardy.diagnose import Evaluation
+from hardy.diagnose import Evaluation, format_score
 
 if TYPE_CHECKING:
     from hardy.report._report import Report
@@ -15,6 +15,7 @@ TITLES = {
     "cluster": "A cluster that bends the data",
     "conflicting-duplicates": "Duplicates that disagree",
     "constant-column": "Empty or constant columns",
+    "deploy-score": "The score to expect in deployment",
     "duplicates": "Repeated rows",
     "fill-value": "Fill value",
     "id-column": "ID column",
@@ -22,7 +23,14 @@ TITLES = {
     "missing-markers": "Markers read as missing",
     "missing-target": "Rows without a target",
     "missing-values": "Mostly missing",
+    "new-domain": "In a domain that it has not seen",
+    "no-shift": "The deployment rows look alike",
+    "outside": "Deployment rows outside the training data",
     "rare-class": "Classes too small to judge",
+    "shift": "The deployment rows differ",
+    "shift-categories": "New categories in deployment",
+    "shift-classes": "Class shares moved",
+    "shift-missing": "Gaps changed in deployment",
     "short-rows": "Rows with too few cells",
     "skipped-lines": "Lines that are not data",
     "spellings": "One value, several spellings",
@@ -57,6 +65,12 @@ def verdict(report: "Report") -> list[str]:
     if report.evaluation is None:
         return [table]
     sentences = [table, _comparison(report.evaluation)]
+    if report.shift and (estimate := report.shift.estimate):
+        value, low, high = (
+            format_score(estimate.metric, x) for x in (estimate.value, estimate.low, estimate.high)
+        )
+        how = "is estimated at" if estimate.trusted else "can only be guessed, at"
+        sentences[-1] += f" In deployment, {estimate.metric} {how} {value} ({low} to {high})."
     if leak := next((f for f in report.findings if f.kind == "leak"), None):
         uses = agree(len(leak.columns), "is an input", "are inputs")
         sentences.append(f"Do not rely on either score while {names(leak.columns)} {uses}.")

@@ -5,7 +5,7 @@ the risk. Each rule is written once, on arrays, and works with any model.
 """
 
 from hardy.risks._base import Average, Batch, Risk, Weighing, checked_risk, quantile
-from hardy.risks._groups import GroupDRO
+from hardy.risks._groups import GroupDRO, VREx
 from hardy.risks._tails import ChiSquare, CVaR, LossVariance
 from hardy.risks._trimmed import Trimmed
 
@@ -18,6 +18,7 @@ __all__ = [
     "LossVariance",
     "Risk",
     "Trimmed",
+    "VREx",
     "Weighing",
     "checked_risk",
     "quantile",

@@ -1,8 +1,9 @@
-"""The risk of the worst of some known groups."""
+"""Risks of some known groups."""
 
 import numpy as np
 
 from hardy.risks._base import Batch, Risk, Weighing
+from hardy.risks._tails import LossVariance
 
 
 class GroupDRO(Risk):
@@ -42,3 +43,32 @@ class GroupDRO(Risk):
 
         value = means.mean() if not rate else growth / rate if batch.smoothing else means.max()
         return Weighing(batch.mass * scale[groups], float(value), logs)
+
+
+class VREx(Risk):
+    """The mean of the groups' mean losses, plus `penalty` times their variance.
+
+    With domains for groups this is risk extrapolation (Krueger et al., 2021). A domain that does
+    much better than the others gets a negative weight. Unequal label noise misleads it.
+
+    Examples
+    --------
+    >>> VREx(penalty=1).value([1, 3], subgroups=["a", "b"])
+    3.0
+    """
+
+    uses_subgroups = True
+
+    def __init__(self, penalty: float = 10.0) -> None:
+        self.penalty = penalty
+
+    def weigh(self, batch: Batch) -> Weighing:
+        self._require(self.penalty >= 0, "penalty >= 0")
+        self._require(batch.subgroups is not None, "domains or subgroups")
+        groups = np.asarray(batch.subgroups)
+        mass = np.bincount(groups, batch.mass)
+        present, scale = mass > 0, np.zeros(len(mass))
+        means = np.bincount(groups, batch.mass * batch.losses)[present] / mass[present]
+        across = LossVariance(self.penalty).weigh(Batch(means, np.full(len(means), 1 / len(means))))
+        scale[present] = across.weights / mass[present]
+        return Weighing(batch.mass * scale[groups], across.value)

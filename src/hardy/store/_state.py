@@ -13,7 +13,7 @@ Attachments: TypeAlias = dict[str, Any]  # arrays and long texts, by file name
 
 TYPES = {kind.__name__: kind for kind in STORED_TYPES}
 DEEP_TYPES = ("MLPClassifier", "MLPRegressor", "Network")  # by name, as they import PyTorch
-ABOUT_TRAINING_ROWS = {"report_", "suspicion_"}
+ABOUT_TRAINING_ROWS = {"report_", "suspicion_", "weights_"}
 LONG_TEXT = 1000
 
 

@@ -74,6 +74,7 @@ CATALOGUE = {
     "chi-square": Entry("hardy.risks:ChiSquare"),
     "trimmed": Entry("hardy.risks:Trimmed"),
     "group-dro": Entry("hardy.risks:GroupDRO"),
+    "v-rex": Entry("hardy.risks:VREx"),
     "loss-variance": Entry("hardy.risks:LossVariance"),
 }
 

@@ -11,7 +11,7 @@ import numpy as np
 from scipy import special
 
 from hardy._solver import minimise
-from hardy._types import Floats, Ints
+from hardy._types import Floats
 
 TEMPERATURES = (
     0.1,
@@ -20,7 +20,6 @@ TEMPERATURES = (
     0.003,
     0.001,
 )  # the last costs under 0.001 log(classes) in accuracy
-CALIBRATION_PRIOR = 2.0  # in rows
 
 
 def decide(chances: Floats, events: Floats, prices: Floats) -> Floats:
@@ -60,18 +59,3 @@ def fair_prices(chances: Floats, events: Floats, mass: Floats, tolerance: float)
             partial(dual, temperature), flat, step * temperature**0.5, bounds, 1e-12, 300
         )
     return prices(flat.reshape(conditions, groups, groups, k)) / shares[:, None]
-
-
-def calibrate(logs: Floats, y: Ints, weights: Floats) -> Floats:
-    """Return a slope, then a bias for each class, that make `logs` honest log-probabilities."""
-    k = logs.shape[1]
-    unchanged, logs, is_own = np.r_[1, np.zeros(k)], logs.T.copy(), np.arange(k)[:, None] == y
-
-    def objective(point: Floats) -> tuple[float, Floats]:
-        fitted, drift = special.log_softmax(point[0] * logs + point[1:, None], 0), point - unchanged
-        slopes = (np.exp(fitted) - is_own) * weights
-        value = CALIBRATION_PRIOR * drift @ drift / 2 - (fitted * is_own).sum(axis=0) @ weights
-        return value, np.r_[np.vdot(slopes, logs), slopes.sum(axis=1)] + CALIBRATION_PRIOR * drift
-
-    step = np.full(k + 1, (weights.sum() / k + CALIBRATION_PRIOR) ** -0.5)
-    return minimise(objective, unchanged, step, tolerance=1e-9)

@@ -3,12 +3,12 @@
 from typing import Any, Literal, Self
 
 import numpy as np
-from scipy import special
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
 from sklearn.model_selection import KFold, cross_val_predict
 from sklearn.utils import get_tags
 from sklearn.utils.validation import check_is_fitted
 
+from hardy._calibration import SMALLEST_PROBABILITY, calibrate, calibrated
 from hardy._choices import check_choice
 from hardy._errors import InputError
 from hardy._estimator import GroupEncoder, read_labels
@@ -16,12 +16,11 @@ from hardy._random import as_generator
 from hardy._trials import single_threaded_blas
 from hardy._types import Array, Floats, Ints
 from hardy.linear import checked_weights
-from hardy.subgroups._parity import calibrate, decide, fair_prices
+from hardy.subgroups._parity import decide, fair_prices
 from hardy.trees import BoostedClassifier
 
 FOLDS = 4
 MAX_CELLS = 200  # groups times classes
-SMALLEST_PROBABILITY = 1e-4
 
 
 class PostProcessedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
@@ -118,10 +117,10 @@ class PostProcessedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator
         return self
 
     def _equalise(self, held_out: Floats, labels: Ints, groups: Ints, weights: Floats) -> None:
-        logs, strata = np.log(held_out + SMALLEST_PROBABILITY), groups * (not self.blind)
+        strata = groups * (not self.blind)
         self.calibration_ = np.array(
             [
-                calibrate(logs[strata == g], labels[strata == g], weights[strata == g])
+                calibrate(held_out[strata == g], labels[strata == g], weights[strata == g])
                 for g in range(1 if self.blind else len(self.groups_) + 1)
             ]
         )
@@ -130,14 +129,13 @@ class PostProcessedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator
 
     def _beliefs(self, predicted: Floats, groups: Ints | None) -> tuple[Floats, Floats]:
         """Return each row's chance of each class, and of each event that is constrained."""
-        fitted = self.calibration_[0 if self.blind else groups]
-        logits = fitted[..., :1] * np.log(predicted + SMALLEST_PROBABILITY) + fitted[..., 1:]
-        joint = np.zeros((len(logits), len(self.groups_) + 1, len(self.classes_)))
+        chances = calibrated(predicted, self.calibration_[0 if self.blind else groups])
+        joint = np.zeros((len(chances), len(self.groups_) + 1, len(self.classes_)))
         if self.blind:
             joint += SMALLEST_PROBABILITY**2  # for a combination that training never saw
-            joint.reshape(len(joint), -1)[:, self.estimator_.classes_] = special.softmax(logits, 1)
+            joint.reshape(len(joint), -1)[:, self.estimator_.classes_] = chances
         else:
-            joint[np.arange(len(joint)), groups] = special.softmax(logits, axis=1)
+            joint[np.arange(len(joint)), groups] = chances
         events = joint[:, :-1].transpose(0, 2, 1)  # the last group is for the unconstrained
         is_parity = self.constraint == "demographic-parity"
         return joint.sum(axis=1), events.sum(axis=1, keepdims=True) if is_parity else events

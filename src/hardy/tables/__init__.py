@@ -17,10 +17,12 @@ from hardy.tables._frames import (
     as_columns,
     as_floats,
     as_frame,
+    as_grid,
     as_series,
     find_column,
     find_columns,
     is_frame,
+    match_column,
     renamed_beside,
 )
 from hardy.tables._read import ReadOptions, Table, as_table, read_batches, read_table
@@ -28,7 +30,7 @@ from hardy.tables._schema import Schema, Unused
 from hardy.tables._spelling import Spelling
 from hardy.tables._splits import Split, link, number_rows, repeats_by_chance, split_rows
 from hardy.tables._survey import Survey, survey_columns
-from hardy.tables._target import Target, read_target
+from hardy.tables._target import Target, guess_task, read_target
 from hardy.tables._write import check_format, write_table
 
 __all__ = [
@@ -50,15 +52,18 @@ __all__ = [
     "as_columns",
     "as_floats",
     "as_frame",
+    "as_grid",
     "as_series",
     "as_table",
     "check_format",
     "filter_rows",
     "find_column",
     "find_columns",
+    "guess_task",
     "halve",
     "is_frame",
     "link",
+    "match_column",
     "number_rows",
     "read_batches",
     "read_entities",

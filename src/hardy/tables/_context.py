@@ -29,6 +29,7 @@ class Context:
     time: Columns = field(default_factory=dict)
     entity: Columns = field(default_factory=dict)
     subgroups: Columns = field(default_factory=dict)
+    domain: Columns = field(default_factory=dict)
 
     def filter(self, rows: Mask) -> Self:
         return replace(self, **{role: filter_rows(c, rows) for role, c in vars(self).items()})

@@ -41,7 +41,7 @@ def as_columns(data: Any, notes: list[Finding]) -> Columns:
     elif hasattr(data, "column_names"):  # Arrow
         pairs = list(zip(data.column_names, data.columns, strict=True))
     else:
-        pairs = [("", column) for column in _as_grid(data).T]
+        pairs = [("", column) for column in as_grid(data).T]
     series = [as_series(values) for _, values in pairs]
     if len(set(map(len, series))) > 1:
         raise InputError("The columns differ in length; give each one value for every row.")
@@ -128,7 +128,7 @@ def _as_text(cells: list[Any]) -> pl.Series:
     return pl.Series([None if cell is None else str(cell) for cell in cells], dtype=pl.String)
 
 
-def _as_grid(data: Any) -> Array:
+def as_grid(data: Any) -> Array:
     if hasattr(data, "tocsr"):
         if data.shape[-1] > MAX_SPARSE_COLUMNS:
             raise InputError(

@@ -8,9 +8,10 @@ from scipy import sparse
 
 from hardy._errors import InputError
 from hardy._features import Features
+from hardy._layout import Layout
 from hardy._types import Ints
 from hardy._words import agree, count, names, quote
-from hardy.tables._encoders import CategoryEncoder, Encoder, TextEncoder
+from hardy.tables._encoders import CategoryEncoder, DateEncoder, Encoder, TextEncoder
 from hardy.tables._frames import Columns, match_column
 from hardy.tables._keys import has_id_name
 from hardy.tables._spelling import Spelling
@@ -22,10 +23,12 @@ class Unused:
 
     cells: Counter[str] = field(default_factory=Counter)
     examples: dict[str, str] = field(default_factory=dict)
+    reasons: dict[str, str] = field(default_factory=dict)
 
     def messages(self) -> list[str]:
         return [
-            f"{quote(name)} has {count(n, 'value')} {self.examples[name]}; "
+            f"{quote(name)} has {count(n, 'value')} {self.reasons[name]}, such as "
+            f"{quote(self.examples[name])}; "
             f"{agree(n, 'it counts', 'they count')} as missing."
             for name, n in self.cells.items()
         ]
@@ -45,6 +48,18 @@ class Schema:
     def owners(self) -> Ints:
         """For each stacked feature, the position of the column that it comes from."""
         return np.repeat(np.arange(len(self.encoders)), [e.width for e in self.encoders])
+
+    @property
+    def layout(self) -> Layout:
+        dates = [at for at, encoder in enumerate(self.encoders) if isinstance(encoder, DateEncoder)]
+        return Layout(self.names, self.owners, tuple(np.searchsorted(self.owners, dates).tolist()))
+
+    def read(self, columns: Columns, unused: Unused) -> Features:
+        """Select and encode the columns of a whole table."""
+        inputs = self.select(columns)
+        return self.encode(
+            inputs, Spelling().completed_from(inputs.values()) | self.spelling, unused
+        )
 
     def select(self, columns: Columns) -> Columns:
         """Find the input columns by name, and return them under the names they had at fit."""
@@ -90,6 +105,6 @@ def _note_unread(name: str, n: int, example: str, rows: int, new: bool, unused: 
             f"Most values of {quote(name)}, such as {quote(example)}, are not the kind of number "
             "or date that the model was trained on; write them as in the training table."
         )
-    why = "that training saw rarely or never" if new else "that could not be read"
+    unused.reasons[name] = "that training saw rarely or never" if new else "that could not be read"
     unused.cells[name] += n
-    unused.examples.setdefault(name, f"{why}, such as {quote(example)}")
+    unused.examples.setdefault(name, example)

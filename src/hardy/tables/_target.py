@@ -67,7 +67,7 @@ def read_target(
     reading = interpret(name, cells, spelling)
     if not reading.values.count():
         raise InputError(f"{quote(name)} is missing in every row; choose another --target.")
-    task = task or _guess_task(name, reading.values, notes)
+    task = task or guess_task(name, reading.values, notes)
 
     if task == "regress":
         if not reading.values.dtype.is_numeric() and reading.values.dtype != pl.Boolean:
@@ -93,7 +93,7 @@ def read_target(
     return Target.of_labels(name, labels.drop_nulls().to_numpy()), labels.is_not_null().to_numpy()
 
 
-def _guess_task(name: str, values: pl.Series, notes: list[Finding]) -> Task:
+def guess_task(name: str, values: pl.Series, notes: list[Finding]) -> Task:
     if values.dtype.is_temporal():
         raise InputError(
             f"{quote(name)} holds dates; predict a number of days instead, or use --task classify."

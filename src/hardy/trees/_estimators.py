@@ -30,14 +30,26 @@ class _Boosted(TableEstimator):
         self.max_leaves = max_leaves
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, *, subgroups: Any = None) -> Self:
-        """Train on any table. `subgroups`, one or more columns, is for `GroupDRO`."""
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        subgroups: Any = None,
+        domains: Any = None,
+    ) -> Self:
+        """Train on any table. `subgroups` or `domains` is for `GroupDRO` and `VREx`."""
+        if subgroups is not None and domains is not None:
+            raise InputError("A risk takes one grouping; give subgroups or domains, not both.")
         if not self.learning_rate > 0 or not 2 <= self.max_leaves <= 100_000:
             raise InputError("learning_rate must be above 0, and max_leaves from 2 to 100,000.")
         if self.n_estimators != "auto":
             check_count("n_estimators", self.n_estimators)
         risk = checked_risk(self.risk)
-        examples, groups = self._examples(X, y, sample_weight, subgroups)
+        examples, groups = self._examples(
+            X, y, sample_weight, domains if subgroups is None else subgroups
+        )
         params = {
             "learning_rate": self.learning_rate,
             "num_leaves": self.max_leaves,

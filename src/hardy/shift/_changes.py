@@ -1,0 +1,83 @@
+"""Naming the columns that changed."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from hardy._types import Floats
+from hardy.shift._columns import (
+    FALSE_ALARMS,
+    MAX_LEVELS,
+    ColumnShift,
+    effective_rows,
+    level_shares,
+    share_changed,
+)
+from hardy.shift._evidence import Evidence
+
+if TYPE_CHECKING:
+    from hardy.tables import Schema, Unused
+
+MATERIAL_MISSING, MATERIAL_NEW = 0.05, 0.02
+
+
+def changed_columns(
+    evidence: Evidence, schema: "Schema | None", unused: "Unused | None", deployed: int
+) -> list[ColumnShift]:
+    """`unused` holds the cells that `schema` did not know, among that many deployment rows."""
+    layout, found = evidence.layout, {}
+    for j, owner in enumerate(layout.owners[: evidence.deploy.values.shape[1]]):
+        name, encoder = layout.names[owner], schema.encoders[owner] if schema else None
+        levels = getattr(encoder, "levels", None)
+        new = unused.cells[name] / deployed if unused and levels else 0.0
+        example = unused.examples.get(name) if unused else None
+        for kind, size, before, after, level in _changes(evidence, j, levels, new, example):
+            if encoder and encoder.width > 1 and kind == "values":  # a date's month or weekday
+                before = after = np.nan
+            importance = float(evidence.importance[owner])
+            found[name, kind] = ColumnShift(name, kind, size, before, after, level, importance)
+    return sorted(found.values(), key=lambda c: -c.size * np.nan_to_num(c.importance, nan=1) ** 0.5)
+
+
+def _changes(
+    evidence: Evidence, j: int, levels: list[str] | None, new: float, example: str | None
+) -> Iterator[tuple[Any, float, float, float, str | None]]:
+    first, second, weights = (
+        evidence.source.features.values[:, j],
+        evidence.deploy.values[:, j],
+        evidence.source.weights,
+    )
+    present, size = ~np.isnan(first), float(evidence.distances[j])
+    if size and j not in evidence.layout.clocks:
+        if levels:
+            mass = weights[present] / weights[present].sum()
+            before, after = level_shares(
+                first[present], mass, second[~np.isnan(second)], MAX_LEVELS
+            )
+            most = int(np.abs(after - before)[: min(len(levels), MAX_LEVELS)].argmax())
+            yield "values", size, float(before[most]), float(after[most]), levels[most]
+        else:
+            yield "values", size, float(np.nanmedian(first)), float(np.nanmedian(second)), None
+
+    def is_beyond_chance(before: float, after: float) -> bool:
+        chance = share_changed(before, effective_rows(weights), after, len(second))
+        return chance * evidence.deploy.values.shape[1] < FALSE_ALARMS
+
+    missing, gaps = float(np.average(~present, weights=weights)), float(np.isnan(second).mean())
+    # Gaps and the categories that training saw just once are what a like table would leave unknown.
+    expected = missing + (_share_seen_once(first[present]) * present.mean() if levels else 0)
+    if (
+        new >= MATERIAL_NEW
+        and min(new, gaps - expected) >= MATERIAL_NEW
+        and is_beyond_chance(expected, gaps)
+    ):
+        yield "new-categories", new, 0.0, new, example
+    left = max(gaps - new, 0)
+    is_material = max(left - missing, missing - gaps) >= MATERIAL_MISSING
+    if is_material and is_beyond_chance(missing, left):
+        yield "missing", abs(left - missing), missing, left, None
+
+
+def _share_seen_once(codes: Floats) -> float:
+    return float(np.sum(np.bincount(codes.astype(int)) == 1) / max(len(codes), 1))

@@ -1,0 +1,92 @@
+"""Telling deployment rows from training rows, and what that says about them."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from scipy import special
+
+from hardy._calibration import calibrate, calibrated
+from hardy._features import Examples, Features
+from hardy._types import Floats, Ints
+from hardy.linear import try_linear
+from hardy.trees import try_trees
+
+MIN_ROWS = 10
+MATERIAL_AUC = 0.6
+FALSE_ALARMS = 0.005
+REACH = 0.99  # of the training rows; deployment rows beyond them are outside
+MAX_TREE_WIDTH = 100
+
+
+@dataclass(frozen=True)
+class Discriminator:
+    """Each row's held-out log-odds of being a deployment row, were the two tables equally large."""
+
+    source: Floats
+    deploy: Floats
+
+    @classmethod
+    def learn(cls, source: Examples, deploy: Features) -> Self:
+        """Cross-fit a linear model and small boosted trees, and keep the better."""
+        n, m = len(source), len(deploy)
+        pooled, side = source.features.stack(deploy), np.repeat([0, 1], [n, m])
+        if min(n, m) < MIN_ROWS or not (pooled.values.size or pooled.terms is not None):
+            return cls(np.zeros(n), np.zeros(m))
+        weights = np.r_[source.weights / source.weights.sum(), np.full(m, 1 / m)] * (n + m) / 2
+        examples, folds = replace(Examples.of(pooled, side, 2), weights=weights), _folds(source, m)
+        trials = [try_linear(examples, folds)]
+        if pooled.values.size:
+            share = min(1, MAX_TREE_WIDTH / pooled.values.shape[1])
+            options = {
+                "learning_rate": 0.3,
+                "num_leaves": 8,
+                "max_bin": 63,
+                "feature_fraction": share,
+            }
+            dense = replace(examples, features=replace(pooled, terms=None))
+            trials.append(try_trees(dense, folds, most=40, **options))
+        rows = np.arange(n + m)
+        best = max(
+            (t.held_out for t in trials), key=lambda p: weights @ np.log(p[rows, side] + 1e-6)
+        )
+        fitted = calibrate(best, side, weights)
+        fitted[0] = max(fitted[0], 0)  # copies on both sides make a model worse than chance
+        logs = np.log(calibrated(best, fitted) + 1e-300) @ [-1, 1]
+        return cls(logs[:n], logs[n:])
+
+    @property
+    def auc(self) -> float:
+        ranked = np.sort(self.source)
+        below = ranked.searchsorted(self.deploy) + ranked.searchsorted(self.deploy, "right")
+        return float(np.mean(below) / (2 * len(ranked)))
+
+    @property
+    def tells_apart(self) -> bool:
+        error = np.sqrt((1 / len(self.source) + 1 / len(self.deploy)) / 12)
+        return bool(self.auc > max(MATERIAL_AUC, 0.5 - 1.2 * special.ndtri(FALSE_ALARMS) * error))
+
+    @property
+    def separation(self) -> float:
+        """One minus twice the balanced error: an estimate, from below, of the total variation."""
+        return max(float(np.mean(self.deploy > 0) - np.mean(self.source > 0)), 0.0)
+
+    @property
+    def outside(self) -> float:
+        """The share of deployment rows in a region that holds next to no training rows."""
+        if not self.tells_apart:
+            return 0.0
+        beyond = np.mean(self.deploy > np.quantile(self.source, REACH))
+        return max(float(beyond - (1 - REACH)) / REACH, 0.0)
+
+    def weights(self) -> Floats:
+        """Return the training rows' density ratios, with a mean of 1 and none above root n."""
+        ratios = np.exp(self.source - self.source.max())
+        ratios = np.minimum(ratios, ratios.mean() * len(ratios) ** 0.5)
+        return ratios / ratios.mean()
+
+
+def _folds(source: Examples, deployed: int) -> Ints:
+    """Deal each side into two folds, keeping the copies of a training row together."""
+    rng, entities = np.random.default_rng(0), np.unique(source.groups, return_inverse=True)[1]
+    return np.r_[rng.permutation(entities.max() + 1)[entities], rng.permutation(deployed)] % 2
