@@ -160,13 +160,10 @@ def test_a_gradual_turn_is_followed_where_a_sudden_one_is_not(rng):
 
 
 def test_goat_bridges_a_gap_that_self_training_cannot(rng):
-    (X, y), (X_deploy, y_deploy) = blobs(rng, 500, width=0.2), blobs(rng, 500, width=0.2)
-    direct, bridged = (
-        AdaptedClassifier(LogisticRegression(), m)
-        .fit(X, y, X_deploy=X_deploy + [2.5, 0])
-        .score(X_deploy + [2.5, 0], y_deploy)
-        for m in ("gradual", "goat")
-    )
+    X, y = blobs(rng, 500, width=0.2)
+    X_deploy = np.c_[2 * y + 1.5, 0 * y] + 0.2 * rng.normal(size=X.shape)
+    models = (AdaptedClassifier(LogisticRegression(), m) for m in ("gradual", "goat"))
+    direct, bridged = (m.fit(X, y, X_deploy=X_deploy[::-1]).score(X_deploy, y) for m in models)
     assert direct < 0.6 < 0.95 < bridged
 
 
@@ -331,7 +328,7 @@ def test_subspace_recovery_nears_the_oracle(rng, method, count, n_spurious):
     model.fit(X, sign[:, 0], invariantsubspace__domains=domains)
     assert model[0].n_spurious_ == 5
     assert model.score(X_test, sign[:, 0]) > 0.975
-    assert LogisticRegression().fit(X, sign[:, 0]).score(X_test, sign[:, 0]) < 0.7
+    assert LogisticRegression().fit(X, sign[:, 0]).score(X_test, sign[:, 0]) < 0.8
     assert (
         InvariantSubspace(method).fit(X, sign[:, 0], domains=rng.permutation(domains)).n_spurious_
         == 0

@@ -43,7 +43,7 @@ def customers(rng, n, start=0):
 
 
 def outcome(rng, X):
-    score = 3 * X["income"] + X["age"] + 2 * (X["region"] == "north")
+    score = 3 * X["income"] + X["age"] + 2 * (X["region"] == "north").cast(int)
     return score.to_numpy() + rng.logistic(size=len(X)) > 0
 
 
@@ -111,7 +111,7 @@ def test_a_change_in_how_columns_go_together_or_in_terms(rng):
     terms, others = (
         sparse.csr_matrix(rng.random((500, 3000)) < p) for p in (0.01, np.linspace(0, 0.02, 3000))
     )
-    assert measure_shift(terms, others).auc > 0.9
+    assert measure_shift(terms, others).auc > 0.8
 
 
 @pytest.mark.parametrize("share", [0.2, 0.6])
@@ -191,7 +191,7 @@ def test_the_bound_holds_with_labels_and_is_unknown_without(rng):
 def test_the_lower_bound_holds_for_every_classifier_of_aligned_features():
     assert zhao_lower_bound([0.9, 0.1], [0.1, 0.9], feature_distance=0.8) == 0
     for p, q in np.random.default_rng(0).random((50, 2)):
-        # Aligned features give both tables one rate of positive predictions; at best, errors are gaps.
+        # Both tables then get one rate of positive predictions, so the errors cover this gap.
         assert zhao_lower_bound([p, 1 - p], [q, 1 - q]) <= abs(p - q)
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from hardy._trials import assemble, each_fold
 from hardy.shift._columns import effective_rows
-from hardy.shift._estimate import mistakes
+from hardy.shift._evidence import mistakes
 from hardy.shift._learners import deal
 from hardy.shift._meda import embed, meda
 from hardy.shift._recipe import Recipe, Setting

@@ -8,7 +8,6 @@ import numpy as np
 from hardy._types import Floats
 from hardy.shift._columns import (
     FALSE_ALARMS,
-    MAX_LEVELS,
     ColumnShift,
     effective_rows,
     level_shares,
@@ -52,10 +51,8 @@ def _changes(
     if size and j not in evidence.layout.clocks:
         if levels:
             mass = weights[present] / weights[present].sum()
-            before, after = level_shares(
-                first[present], mass, second[~np.isnan(second)], MAX_LEVELS
-            )
-            most = int(np.abs(after - before)[: min(len(levels), MAX_LEVELS)].argmax())
+            before, after = level_shares(first[present], mass, second[~np.isnan(second)])
+            most = int(np.abs(after - before).argmax())
             yield "values", size, float(before[most]), float(after[most]), levels[most]
         else:
             yield "values", size, float(np.nanmedian(first)), float(np.nanmedian(second)), None
@@ -65,8 +62,8 @@ def _changes(
         return chance * evidence.deploy.values.shape[1] < FALSE_ALARMS
 
     missing, gaps = float(np.average(~present, weights=weights)), float(np.isnan(second).mean())
-    # Gaps and the categories that training saw just once are what a like table would leave unknown.
-    expected = missing + (_share_seen_once(first[present]) * present.mean() if levels else 0)
+    # Gaps and the categories that training hardly saw are what a like table would leave unknown.
+    expected = missing + (_share_seen_seldom(first[present]) * present.mean() if levels else 0)
     if (
         new >= MATERIAL_NEW
         and min(new, gaps - expected) >= MATERIAL_NEW
@@ -79,5 +76,6 @@ def _changes(
         yield "missing", abs(left - missing), missing, left, None
 
 
-def _share_seen_once(codes: Floats) -> float:
-    return float(np.sum(np.bincount(codes.astype(int)) == 1) / max(len(codes), 1))
+def _share_seen_seldom(codes: Floats) -> float:
+    counts = np.bincount(codes.astype(int))
+    return float(counts[counts <= 2].sum() / max(len(codes), 1))

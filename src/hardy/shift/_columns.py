@@ -1,17 +1,18 @@
 """Comparing two samples, one feature at a time."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
 from scipy import special
 
+from hardy._features import Features
 from hardy._types import Array, Floats
 
 MATERIAL_DISTANCE = 0.1  # a quarter of a standard deviation, for a bell curve
 FALSE_ALARMS = 0.01  # for each of the three kinds of change, across all the columns
 MIN_PRESENT = 10
-MAX_LEVELS = 20
+MAX_LEVELS, MIN_LEVEL_ROWS = 20, 15
 
 
 @dataclass(frozen=True)
@@ -59,18 +60,37 @@ def distance(
     if not is_category:
         gap = _largest_gap(first, mass, second)
         return gap, float(special.kolmogorov(size**0.5 * gap))
-    before, after = level_shares(first, mass, second, int(np.clip(size // 10, 2, MAX_LEVELS)))
+    before, after = level_shares(first, mass, second)
     pooled = (rows * before + len(second) * after) / (rows + len(second))
+    ranks = np.argsort(np.argsort(-pooled)).clip(max=int(np.clip(size // 10, 2, MAX_LEVELS)))
+    before, after, pooled = (np.bincount(ranks, shares) for shares in (before, after, pooled))
     statistic = size * np.sum((before - after)[pooled > 0] ** 2 / pooled[pooled > 0])
     chance = special.chdtrc(max(np.count_nonzero(pooled) - 1, 1), statistic)
     return float(np.abs(before - after).sum() / 2), float(chance)
 
 
-def level_shares(first: Floats, mass: Floats, second: Floats, most: int) -> tuple[Array, Array]:
-    """Return each sample's shares of the commonest codes, and of the rest together."""
-    codes = [np.minimum(cells, most).astype(int) for cells in (first, second)]
-    before, after = np.bincount(codes[0], mass, most + 1), np.bincount(codes[1], None, most + 1)
+def level_shares(first: Floats, mass: Floats, second: Floats) -> tuple[Array, Array]:
+    """Return each sample's share of every code."""
+    size = int(max(first.max(), second.max())) + 1
+    before, after = (
+        np.bincount(first.astype(int), mass, size),
+        np.bincount(second.astype(int), None, size),
+    )
     return before, after / len(second)
+
+
+def without_rare_levels(first: Features, second: Features) -> tuple[Features, Features]:
+    """Make gaps of the categories that both tables together hardly hold.
+
+    Codes were given to what the first table happened to show, so its rare ones would give it away.
+    """
+    if not first.categorical:
+        return first, second
+    pooled = np.vstack([first.values, second.values])
+    for j in first.categorical:
+        codes = np.nan_to_num(pooled[:, j], nan=-1).astype(int) + 1
+        pooled[np.bincount(codes)[codes] < MIN_LEVEL_ROWS, j] = np.nan
+    return replace(first, values=pooled[: len(first)]), replace(second, values=pooled[len(first) :])
 
 
 def _largest_gap(first: Floats, mass: Floats, second: Floats) -> float:

@@ -10,6 +10,7 @@ from hardy._calibration import calibrate, calibrated
 from hardy._features import Examples, Features
 from hardy._types import Floats, Ints
 from hardy.linear import try_linear
+from hardy.shift._columns import without_rare_levels
 from hardy.trees import try_trees
 
 MIN_ROWS = 10
@@ -30,7 +31,10 @@ class Discriminator:
     def learn(cls, source: Examples, deploy: Features) -> Self:
         """Cross-fit a linear model and small boosted trees, and keep the better."""
         n, m = len(source), len(deploy)
-        pooled, side = source.features.stack(deploy), np.repeat([0, 1], [n, m])
+        pooled, side = (
+            Features.stack(*without_rare_levels(source.features, deploy)),
+            np.repeat([0, 1], [n, m]),
+        )
         if min(n, m) < MIN_ROWS or not (pooled.values.size or pooled.terms is not None):
             return cls(np.zeros(n), np.zeros(m))
         weights = np.r_[source.weights / source.weights.sum(), np.full(m, 1 / m)] * (n + m) / 2

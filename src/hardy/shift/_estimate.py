@@ -14,7 +14,7 @@ from hardy._calibration import calibrated
 from hardy._types import Floats
 from hardy._words import percent
 from hardy.shift._columns import effective_rows
-from hardy.shift._evidence import Evidence
+from hardy.shift._evidence import Evidence, mistakes
 
 MAX_TRUSTED_OUTSIDE = 0.1
 MIN_TRUSTED_ROWS = 100
@@ -81,10 +81,6 @@ def forecast(evidence: Evidence, correction: Floats | None = None) -> Forecast:
     errors = np.array([validation, value, low, high]).clip(0, 1 if k else None)
     scores = 1 - errors[[0, 1, 3, 2]] if k else errors
     return Forecast("accuracy" if k else "RMSE", *scores.tolist(), is_trusted, basis)  # type: ignore[call-arg]
-
-
-def mistakes(predicted: Floats, y: Floats) -> Floats:
-    return 1.0 * (predicted.argmax(axis=1) != y) if predicted.ndim == 2 else (predicted - y) ** 2
 
 
 def _error(

@@ -8,16 +8,22 @@ import numpy as np
 from hardy._calibration import calibrate, calibrated
 from hardy._features import Examples, Features
 from hardy._layout import Layout
-from hardy._types import Floats, Ints, Mask
-from hardy.shift._columns import FALSE_ALARMS, MATERIAL_DISTANCE, distance
+from hardy._types import Array, Floats, Ints, Mask
+from hardy.shift._columns import FALSE_ALARMS, MATERIAL_DISTANCE, distance, without_rare_levels
 from hardy.shift._discriminator import Discriminator
 from hardy.shift._shares import column_moves, em_shares, mean_change
 from hardy.trees import fit_trees
 
 MAX_ROWS = 20_000  # of each table; more would only make smaller differences significant
 MIN_IMPORTANCE = 0.1  # of an even share among the columns
+MAX_RANKED = 50  # features; with more, each counts as important
+SURE_SPLIT = 25  # a chi-square statistic
 MIN_VOTERS, MAJORITY = 6.0, 0.65
 STEADY = 0.1  # the share of rows that may change class
+
+
+def mistakes(predicted: Floats, y: Array) -> Floats:
+    return 1.0 * (predicted.argmax(axis=1) != y) if predicted.ndim == 2 else (predicted - y) ** 2
 
 
 def sample_rows(rows: int, rng: np.random.Generator) -> Ints:
@@ -38,15 +44,25 @@ class Evidence:
 
     @cached_property
     def importance(self) -> Floats:
-        """Each column's share of what small boosted trees gain; NaN without a target."""
+        """Each column's share in foretelling the target and the model's errors; NaN without one."""
         columns, width = len(self.layout.names), self.deploy.values.shape[1]
         if self.held_out is None:
             return np.full(columns, np.nan)
-        gains = np.zeros(len(self.layout.owners))
-        if self.deploy.terms is None and width <= 50 and self.source.n_classes <= 10:
-            gains += fit_trees(self.source, 30, learning_rate=0.2, num_leaves=8, max_bin=63).gains()
-        by_column = np.bincount(self.layout.owners, gains, columns)
-        return by_column / by_column.sum() if by_column.any() else np.full(columns, 1 / columns)
+        if self.deploy.terms is not None or width > MAX_RANKED or self.source.n_classes > 10:
+            return np.full(columns, 1 / columns)
+        sizes = np.sqrt(mistakes(self.held_out, self.source.y))
+        errors = replace(self.source, y=sizes, n_classes=0)
+        by_chance = sizes.var() / errors.target_units()[1] ** 2
+        small = {"learning_rate": 0.2, "num_leaves": 8, "max_bin": 63}
+        target, error = (
+            np.bincount(self.layout.owners, trees.gains(), columns)
+            for trees in (
+                fit_trees(self.source, 30, **small),
+                fit_trees(errors, 10, min_gain_to_split=SURE_SPLIT * by_chance, **small),
+            )
+        )
+        both = 3 * target / (target.sum() or 1) + error / (error.sum() or 1)
+        return both / both.sum() if both.any() else np.full(columns, 1 / columns)
 
     @cached_property
     def matters(self) -> Mask:
@@ -66,7 +82,8 @@ class Evidence:
 
     def changes(self, weights: Floats) -> tuple[Floats, Floats]:
         """Return each feature's distance and p-value, with the training rows so weighted."""
-        pairs = enumerate(zip(self.source.features.values.T, self.deploy.values.T, strict=True))
+        first, second = without_rare_levels(self.source.features, self.deploy)
+        pairs = enumerate(zip(first.values.T, second.values.T, strict=True))
         found = [distance(a, weights, b, j in self.deploy.categorical) for j, (a, b) in pairs]
         sizes, chances = np.reshape(found, (-1, 2)).T
         return sizes, chances

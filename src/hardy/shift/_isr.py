@@ -53,18 +53,19 @@ class InvariantSubspace(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
         groups = 0 * codes if groups is None else groups
 
         self.mean_, scale = X.mean(axis=0), np.where(np.ptp(X, axis=0) > 0, X.std(axis=0), 1)
-        rows = (X - self.mean_) / scale
-        for label in range(codes.max() + 1):
-            rows[codes == label] -= rows[codes == label].mean(axis=0)
-        variances, axes = np.linalg.eigh(rows.T @ rows / len(rows))
+        rows, cells = (X - self.mean_) / scale, codes + (codes.max() + 1) * groups
+        residuals = rows.copy()
+        for cell in np.unique(cells):
+            residuals[cells == cell] -= rows[cells == cell].mean(axis=0)
+        variances, axes = np.linalg.eigh(residuals.T @ residuals / len(rows))
         whitening = axes / np.sqrt(variances.clip(0) + 1e-6)
-        rows = rows @ whitening
+        rows, residuals = rows @ whitening, residuals @ whitening
 
         sizes, axes = np.linalg.eigh(self._scatter(rows, codes, groups))
         if self.n_spurious == "auto":
             rng = np.random.default_rng(0)
             shuffled = (
-                self._scatter(rows, codes, rng.permutation(groups)) for _ in range(SHUFFLES)
+                self._scatter(residuals, codes, rng.permutation(groups)) for _ in range(SHUFFLES)
             )
             noise = max(np.linalg.eigvalsh(scatter)[-1] for scatter in shuffled)
             self.n_spurious_ = min(int(np.sum(sizes > MARGIN * noise + 1e-12)), d - 1)

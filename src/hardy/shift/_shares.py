@@ -8,6 +8,7 @@ from hardy._features import Examples, Features
 from hardy._types import Floats
 
 MAX_EM_STEPS = 2000
+FEW_ROWS = 200
 MIN_PRESENT = 20
 SMOOTHING_ROWS = 20
 WILD = 3.0  # usual ranges; a cell further out than this counts no more
@@ -47,7 +48,9 @@ def mean_change(held_out: Floats, weights: Floats, predicted: Floats) -> tuple[f
     mass = weights / weights.sum()
     gap = (predicted.mean(axis=0) - mass @ held_out)[1:]
     spread = np.atleast_2d(np.cov(held_out[:, 1:].T, aweights=weights, ddof=0))
-    spread = spread * (mass @ mass + 1 / len(predicted)) + 1e-12 * np.eye(len(gap))
+    # The two sets of chances come from different fits, which adds an error of its own.
+    rows = 1 / (mass @ mass)
+    spread = spread * ((2 + FEW_ROWS / rows) / rows + 1 / len(predicted)) + 1e-12 * np.eye(len(gap))
     statistic = float(gap @ np.linalg.solve(spread, gap))
     return statistic, float(special.chdtrc(len(gap), statistic))
 
