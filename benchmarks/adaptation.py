@@ -60,6 +60,9 @@ def forecasts(folder: Path) -> None:
         figures = ["validation miss", "miss", "covered", "trusted"]
         families = results.groupby("family", sort=False)[figures].mean()
         print(families.round(3))
+        rates = results[results["classifies"]]
+        quoted, ours = ((rates[c] - rates["true"]).abs().mean() for c in ("validation", "estimate"))
+        print(f"Accuracy is missed by {ours:.3f}, against {quoted:.3f}: x{ours / quoted:.2f}")
         for name, means in (("pairs", results[figures].mean()), ("families", families.mean())):
             print(f"Over {name}: {means.round(3).to_dict()}, x{means.iloc[1] / means.iloc[0]:.2f}")
 
@@ -75,7 +78,7 @@ def _forecasts(pairs: Iterator[Pair]) -> Iterator[dict]:
         validation, value, *ends = (1 - x if pair.classifies else x for x in figures)
         yield {
             **{"family": pair.family, "pair": pair.name, "outside": shift.outside, "true": true},
-            **{"validation": validation, "estimate": value},
+            **{"validation": validation, "estimate": value, "classifies": pair.classifies},
             **{"validation miss": abs(validation / true - 1), "miss": abs(value / true - 1)},
             **{"covered": min(ends) <= true <= max(ends), "trusted": told.trusted},
         }

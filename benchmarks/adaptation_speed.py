@@ -3,7 +3,8 @@
     python benchmarks/adaptation_speed.py DATA [methods] [large]
 
 Importing skada changes scikit-learn's global settings, so it runs in a process of its own. Times
-cover the fit around one logistic regression, and predicting the deployment rows.
+cover the fit around one logistic regression, and predicting the deployment rows, with one BLAS
+thread, which is the faster setting for both.
 """
 
 from collections.abc import Callable
@@ -19,6 +20,7 @@ from lightgbm import LGBMClassifier
 from rivals import run_parts, timed
 from shifts import Pair, office_caltech
 from sklearn.linear_model import LogisticRegression
+from threadpoolctl import threadpool_limits
 
 from hardy.shift import AdaptedClassifier, measure_shift
 
@@ -28,10 +30,7 @@ RIVALS = {
     "em": ("MMDTarSReweightAdapter", {"gamma": 0.001}),
     "coral": ("CORALAdapter", {}),
     "mmd": ("TransferComponentAnalysisAdapter", {"kernel": "linear", "n_components": 32}),
-    "jda": (
-        "TransferJointMatchingAdapter",
-        {"kernel": "linear", "n_components": 32, "max_iter": 6},
-    ),
+    "jda": ("TransferJointMatchingAdapter", {"n_components": 32, "max_iter": 6}),
     "transport": ("OTMappingAdapter", {}),
     "sinkhorn": ("EntropicOTMappingAdapter", {"reg_e": 0.01, "norm": "max"}),
 }
@@ -61,7 +60,8 @@ def measured(run: Callable[[str, Pair], np.ndarray], method: str, pairs: list[Pa
     run(
         method, Pair("", "", first.X[::4], first.y[::4], first.X_deploy[::4], first.y_deploy)
     )  # imports
-    results = [timed(partial(run, method, pair)) for pair in pairs]
+    with threadpool_limits(1):
+        results = [timed(partial(run, method, pair)) for pair in pairs]
     errors = [
         pair.errors(predicted).mean() for pair, (predicted, _) in zip(pairs, results, strict=True)
     ]

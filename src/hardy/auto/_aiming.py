@@ -6,33 +6,55 @@ from functools import cached_property
 import numpy as np
 
 from hardy import diagnose
-from hardy._features import Examples
 from hardy._groups import Grouping
-from hardy._types import Array, Floats, Mask
+from hardy._trials import Predictor
+from hardy._types import Floats, Mask
 from hardy.auto._goal import STRENGTHS, Goal, Sample, between
-from hardy.auto._lesson import Belief, Lesson
+from hardy.auto._learned import Learned
+from hardy.auto._lesson import Belief
 from hardy.auto._pursuit import Pursuit, pursue
 from hardy.auto._worst_subgroup import strength_by_groups, strength_by_rule
 from hardy.subgroups import SELECTIONS, Outcomes, class_cells, state_rule, weak_rules
-from hardy.tables import Schema, Split, Target
+from hardy.tables import Schema, Target
+
+MIN_TEST_ROWS = 10
 
 
 @dataclass
 class Aiming:
     goal: Goal
     named: Grouping | None  # the user's subgroups, crossed
-    lesson: Lesson
-    examples: Examples
-    opinions: Array
-    predicted: Floats
-    split: Split
+    learned: Learned
     schema: Schema
+
+    def __post_init__(self) -> None:
+        self.examples, self.split = self.learned.examples, self.learned.split
+        self.has_goal = self.goal.name != "average"
+
+    @property
+    def model(self) -> Predictor:
+        """The model of the training rows."""
+        return self.pursuit.aim(self.learned.blend) if self.has_goal else self.learned.blend
+
+    @cached_property
+    def predicted(self) -> Floats:
+        """Every row's prediction under the goal, by models that did not train on it."""
+        start = self.learned.predicted
+        return between(start, self.pulled, self.pursuit.strength) if self.has_goal else start
+
+    @property
+    def method(self) -> list[str]:
+        return [self.pursuit.method] if self.has_goal else []
+
+    def fit_all(self) -> Predictor:
+        blend = self.learned.fit_all()
+        return self.pursuit.refitted(self.sample()).aim(blend) if self.has_goal else blend
 
     @cached_property
     def slices(self) -> Grouping:
         """Put each row in the first of the training rows' weak slices that holds it."""
         train = self.examples[self.split.train]
-        outcomes = Outcomes.of(train.y, self.predicted[self.split.train])
+        outcomes = Outcomes.of(train.y, self.learned.predicted[self.split.train])
         rules = weak_rules(train.features, outcomes, train.groups)
         inside = [rule.holds(self.examples.features) for rule in rules]
         names = [*(state_rule(rule, self.schema) for rule in rules), "(the rest)"]
@@ -55,7 +77,7 @@ class Aiming:
 
     @cached_property
     def pulled(self) -> Floats:
-        pulled, others = self.predicted.copy(), ~self.split.train
+        pulled, others = self.learned.predicted.copy(), ~self.split.train
         pulled[~others] = self.pursuit.pulled
         if self.pursuit.pull and others.any():
             pulled[others] = self.pursuit.pull.pull(self.examples.features[others], pulled[others])
@@ -63,12 +85,8 @@ class Aiming:
 
     def sample(self, rows: Mask | None = None) -> Sample:
         examples, at = (self.examples, slice(None)) if rows is None else (self.examples[rows], rows)
-        belief = self.lesson.believe(examples, self.opinions[at])
-        return Sample(examples, self.predicted[at], belief, self.trained_for.codes[at])
-
-    def predictions(self) -> Floats:
-        """Return every row's prediction under the goal, by models that did not train on it."""
-        return between(self.predicted, self.pulled, self.pursuit.strength)
+        belief = self.learned.lesson.believe(examples, self.learned.opinions[at])
+        return Sample(examples, self.learned.predicted[at], belief, self.trained_for.codes[at])
 
     def test(
         self, plain: Floats, correction: Floats | None, target: Target
@@ -102,7 +120,11 @@ class Aiming:
             (group, *others), (label, *_) = np.nonzero(table == cell)
             where = "(small groups)" if others else groups[group]
             names.append(f"{where}: {classes[label]}" if where else classes[label])
-        return Grouping(names, table[test.believed_groups, test.belief.y])
+        cells, y = table[test.believed_groups, test.belief.y], test.belief.y
+        # A few held-out rows must not decide the verdict, unless their class has no others.
+        is_large = np.bincount(cells + 1, test.belief.weights)[cells + 1] >= MIN_TEST_ROWS
+        has_large = np.isin(y, y[is_large & (cells >= 0)])
+        return Grouping(names, np.where(is_large | ~has_large, cells, -1))
 
     def _picks(self) -> dict[str, int]:
         """Say where each selection rule would stop, if the groups are there to compare them on."""

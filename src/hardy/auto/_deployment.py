@@ -1,6 +1,5 @@
 """A deployment table's part in the main job: measuring the shift, and adapting the model."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -12,9 +11,9 @@ from hardy._estimator import about_deployment, read_deployed
 from hardy._features import Examples, Features
 from hardy._progress import announce
 from hardy._trials import Predictor, cross_predict
-from hardy._types import Array, Floats, Ints
+from hardy._types import Floats, Ints
+from hardy.auto._aiming import Aiming
 from hardy.auto._candidates import is_large
-from hardy.auto._lesson import Lesson
 from hardy.shift import Recipe, Rows, Setting, Shift, Sides
 from hardy.tables import Schema, Table, Target, Unused
 
@@ -70,50 +69,48 @@ class Deployment:
         return shift.describe_shift(evidence, columns, classes, correction)
 
 
-@dataclass
 class Adapting:
-    """The lesson as a `Learner`. `model` trained on most rows; `predicted` is held out for all."""
+    """The default model as a `Learner`, and the recipe that is chosen for it."""
 
-    deployment: Deployment
-    lesson: Lesson
-    examples: Examples
-    opinions: Array
-    predicted: Floats
-    model: Predictor
     takes_weights = True
 
-    def __post_init__(self) -> None:
+    def __init__(self, deployment: Deployment, aiming: Aiming) -> None:
         announce("Comparing with the deployment rows")
-        belief, deploy = self.lesson.believe(self.examples, self.opinions), self.deployment.features
+        self.deployment, self.aiming, self.learned = deployment, aiming, aiming.learned
+        examples, lesson = self.learned.examples, self.learned.lesson
+        belief = lesson.believe(examples, self.learned.opinions)
         y, weights = belief.drawn()
-        self.is_sound = not self.lesson.is_cleaned and len(belief.rows) == len(y)
-        source = replace(self.examples, y=y, weights=weights)
-        stages = np.zeros(len(deploy), dtype=int)
-        self.sides = Sides(source, deploy, self.deployment.schema.layout, stages[:0], stages)
-        self.setting, self.recipe = Setting(self.sides, self, 0), self.sides.as_given()
+        stages = np.zeros(len(deployment.features), dtype=int)
+        source, layout = replace(examples, y=y, weights=weights), deployment.schema.layout
+        self.sides = Sides(source, deployment.features, layout, stages[:0], stages)
+        self.setting = Setting(self.sides, self, 0)
+        is_sound = not lesson.is_cleaned and len(belief.rows) == len(y)
+        if aiming.has_goal:
+            self.recipe = self.sides.as_given(reason="that would undo the goal")
+        else:
+            self.recipe = shift.choose(self.setting, may_retrain=is_sound and not is_large(source))
 
     def held_out(self, rows: Ints, weights: Floats) -> Floats:
         if np.array_equal(weights, self.sides.source.weights[rows]):
-            return self.predicted[rows]
-        examples = replace(self.examples[rows], weights=weights)
+            return self.aiming.predicted[rows]
+        examples = replace(self.sides.source[rows], weights=weights)
         return cross_predict(self._train, examples, shift.deal(examples))
 
     def fit(self, recipe: Recipe) -> Predictor:
-        if recipe.method == "none":
-            return self.model
-        examples = Examples.of(self.sides.features(recipe.rows), recipe.y, self.examples.n_classes)
-        return self._train(replace(examples, weights=recipe.weights))
+        return (
+            self.aiming.model
+            if recipe.method == "none"
+            else self._train(self.sides.examples(recipe))
+        )
 
     def predict(self, model: Predictor, rows: Rows) -> Floats:
         return model.predict(self.sides.features(rows))
 
     def _train(self, examples: Examples) -> Predictor:
-        return self.lesson.fit(examples, self.opinions)  # which sound targets make no use of
+        return self.learned.lesson.fit(examples, self.learned.opinions)  # unused for sound targets
 
-    def choose(self) -> str:
-        """Decide how to adapt, and say so."""
-        may_retrain = self.is_sound and not is_large(self.examples)
-        self.recipe = shift.choose(self.setting, may_retrain=may_retrain)
+    @property
+    def method(self) -> str:
         if self.recipe.method == "none":
             return f"It was not adapted to the deployment rows, as {self.recipe.reason}."
         return (
@@ -124,7 +121,7 @@ class Adapting:
     def describe(self, target: Target) -> Shift:
         return self.deployment.describe(self.setting.evidence, target, self.recipe.correction)
 
-    def adapted(self, fit_all: Callable[[], Predictor]) -> Predictor:
+    def fit_all(self) -> Predictor:
         if self.recipe.correction is not None:
-            return Corrected(fit_all(), self.recipe.correction)
-        return fit_all() if self.recipe.method == "none" else self.fit(self.recipe)
+            return Corrected(self.aiming.fit_all(), self.recipe.correction)
+        return self.aiming.fit_all() if self.recipe.method == "none" else self.fit(self.recipe)

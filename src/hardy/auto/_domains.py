@@ -1,61 +1,58 @@
 """Leaving one domain out at a time."""
 
+from dataclasses import dataclass
+from typing import Self
+
 import numpy as np
 
 from hardy import diagnose
 from hardy._errors import InputError
-from hardy._features import Examples
 from hardy._groups import MIN_GROUP_ROWS, Grouping, pool_tiny
 from hardy._progress import announce
-from hardy._trials import Predictor
-from hardy._types import Array, Floats, Ints
+from hardy._types import Ints
 from hardy._words import quote
-from hardy.auto._lesson import Lesson
+from hardy.auto._learned import Learned
 from hardy.risks import VREx
 from hardy.subgroups import Outcomes
-from hardy.trees import LARGE_ROWS, BoostedTrees, fit_under_risk
+from hardy.trees import LARGE_ROWS, fit_under_risk
 
 MAX_DOMAINS = 8
 
 
-def domains_to_leave_out(column: str, domains: Grouping) -> Ints:
-    sizes = np.bincount(domains.codes)
-    largest = np.argsort(-sizes, kind="stable")[:MAX_DOMAINS]
-    largest = largest[np.minimum(sizes, sizes.sum() - sizes)[largest] >= MIN_GROUP_ROWS]
-    if not len(largest):
-        raise InputError(
-            f"{quote(column)} has no domain of {MIN_GROUP_ROWS} rows with as many outside it; "
-            "choose another --domain."
-        )
-    return largest
+@dataclass(frozen=True)
+class LeavingOut:
+    column: str
+    domains: Grouping
+    chosen: Ints
 
+    @classmethod
+    def of(cls, column: str, domains: Grouping) -> Self:
+        """Choose the largest domains, or refuse the column before any training."""
+        sizes = np.bincount(domains.codes)
+        largest = np.argsort(-sizes, kind="stable")[:MAX_DOMAINS]
+        largest = largest[np.minimum(sizes, sizes.sum() - sizes)[largest] >= MIN_GROUP_ROWS]
+        if not len(largest):
+            raise InputError(
+                f"{quote(column)} has no domain of {MIN_GROUP_ROWS} rows with as many outside it; "
+                "choose another --domain."
+            )
+        return cls(column, domains, largest)
 
-def leave_domains_out(
-    column: str,
-    domains: Grouping,
-    lesson: Lesson,
-    examples: Examples,
-    opinions: Array,
-    predicted: Floats,
-) -> diagnose.DomainTable:
-    """Refit the blend, plain trees and V-REx trees without each of the largest domains."""
-    is_drawn = np.random.default_rng(0).permutation(len(examples)) < LARGE_ROWS
-    results = {}
-    for domain in domains_to_leave_out(column, domains):
-        announce(f"Leaving out the domain {quote(domains.names[domain])}")
-        inside = domains.codes == domain
-        rows = is_drawn & ~inside
-        train, test, others = examples[rows], examples[inside], pool_tiny(domains.among(rows))
-        plain = lesson.plain.refit(train)
-        assert isinstance(plain, BoostedTrees)
-        models: dict[str, Predictor] = {"hardy": lesson.fit(train, opinions[rows]), "plain": plain}
+    def run(self, learned: Learned) -> diagnose.DomainTable:
+        results = {self.domains.names[d]: self._without(d, learned) for d in self.chosen}
+        return diagnose.score_domains(self.column, results)
+
+    def _without(self, domain: int, learned: Learned) -> dict[str, Outcomes]:
+        """Refit the blend, plain trees and V-REx trees on the other domains."""
+        announce(f"Leaving out the domain {quote(self.domains.names[domain])}")
+        lesson, inside = learned.lesson, self.domains.codes == domain
+        rows = np.sort(np.random.default_rng(0).permutation(np.flatnonzero(~inside))[:LARGE_ROWS])
+        train, test = learned.examples[rows], learned.examples[inside]
+        plain, others = lesson.plain.refit(train), pool_tiny(self.domains.among(rows))
+        models = {"hardy": lesson.fit(train, learned.opinions[rows]), "plain": plain}
         if len(others.names) > 1:
-            rounds = plain.booster.current_iteration()
+            rounds = learned.plain.booster.current_iteration()
             models["V-REx"] = fit_under_risk(VREx(), train, others.codes, rounds)
-        predictions = {"seen": predicted[inside]} | {
-            n: m.predict(test.features) for n, m in models.items()
-        }
-        results[domains.names[domain]] = {
-            n: Outcomes.of(test.y, p, test.weights) for n, p in predictions.items()
-        }
-    return diagnose.score_domains(column, results)
+        predictions = {name: model.predict(test.features) for name, model in models.items()}
+        predictions = {"seen": learned.predicted[inside]} | predictions
+        return {name: Outcomes.of(test.y, p, test.weights) for name, p in predictions.items()}

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, replace
-from functools import partial
 
 import numpy as np
 
@@ -12,24 +11,19 @@ from hardy._findings import Finding
 from hardy._groups import Grouping
 from hardy._progress import announce
 from hardy._trials import Predictor, single_threaded_blas
-from hardy._types import Array, Floats, Ints
+from hardy._types import Floats, Ints
 from hardy._words import count, join, percent
 from hardy.auto._aiming import Aiming
-from hardy.auto._candidates import is_large
-from hardy.auto._classify import learn_classes
 from hardy.auto._deployment import Adapting, Deployment
-from hardy.auto._domains import domains_to_leave_out, leave_domains_out
+from hardy.auto._domains import LeavingOut
 from hardy.auto._goal import Goal
 from hardy.auto._holdout import Holdout, hold_out
-from hardy.auto._lesson import Blend, Lesson
-from hardy.auto._regress import learn_values
+from hardy.auto._learned import Learned
+from hardy.auto._lesson import Lesson
 from hardy.noise import Judgement
 from hardy.shift import Shift
 from hardy.subgroups import Outcomes, state_slices
-from hardy.tables import Columns, Context, Schema, Spelling, Split, Survey, Table, Target
-from hardy.trees import BoostedTrees
-
-NOT_ADAPTED = "It was not adapted to the deployment rows, as that would undo the goal."
+from hardy.tables import Columns, Context, Schema, Spelling, Survey, Table, Target
 
 
 @dataclass(frozen=True)
@@ -138,79 +132,50 @@ def _learn_and_test(
     deployment: Deployment | None,
     outcome: Outcome,
 ) -> Callable[[], Predictor]:
-    """Make every choice on the training rows alone, then judge all rows and score the test rows.
-
-    Return a function that repeats those choices on all rows.
-    """
+    """Learn, judge every row and score the model. Return a function that fits it on all rows."""
     groupings = tables.read_groupings(problem.context.subgroups, problem.spelling)
     named = problem.goal.named_groups(groupings)
     domains = tables.read_groupings(problem.context.domain, problem.spelling)
-    for column, grouping in domains.items():
-        domains_to_leave_out(column, grouping)  # refuses a useless column before any training
-    split = holdout.split
-    lesson, blend, plain, opinions = _learn(examples, split)
-    predicted = lesson.predictions(examples, opinions)
-    judgement = outcome.judgement = lesson.judge(examples, opinions)
-    outcome.findings += diagnose.check_labels(judgement, target)
-    outcome.method = _method(lesson, len(examples), outcome.schema)
+    plans = [LeavingOut.of(column, grouping) for column, grouping in domains.items()]
 
-    for column, grouping in domains.items():
-        outcome.domains = leave_domains_out(column, grouping, lesson, examples, opinions, predicted)
+    learned = Learned.of(examples, holdout.split)
+    outcome.judgement = learned.lesson.judge(examples, learned.opinions)
+    outcome.findings += diagnose.check_labels(outcome.judgement, target)
+    aiming = Aiming(problem.goal, named, learned, outcome.schema)
+    outcome.method = _method(learned.lesson, len(examples), outcome.schema, aiming.method)
+    for plan in plans:
+        outcome.domains = plan.run(learned)
         outcome.findings += diagnose.check_domains(outcome.domains)
 
-    model: Predictor = blend
-    aiming = None
-    if problem.goal.name != "average":
-        aiming = Aiming(
-            problem.goal, named, lesson, examples, opinions, predicted, split, outcome.schema
-        )
-        model, predicted = aiming.pursuit.aim(blend), aiming.predictions()
-        outcome.method.insert(-1, aiming.pursuit.method)
-
     announce("Scoring beside a plain model")
-    if split.test.any():
-        test = examples[split.test]
-        models = {"hardy": predicted[split.test], "plain": plain.predict(test.features)}
-        correction = None if judgement.correction is None else judgement.correction[split.test]
-        scores = diagnose.compare(test, models["hardy"], models["plain"], correction)
-        leading = diagnose.importance(model.predict, test.features, outcome.schema, plain.gains())
-        evaluation = diagnose.Evaluation(len(test), holdout.phrase, scores, leading)
-        if aiming:
-            score, trade_off = aiming.test(models["plain"], correction, target)
-            evaluation = replace(evaluation, scores=[score, *scores], trade_off=trade_off)
-        outcome.evaluation = diagnose.add_curves(evaluation, test, target, models, correction)
-    outcome.findings += diagnose.check_leaks(examples, split, outcome.schema, target.name)
-    _find_weak_parts(examples, predicted, groupings, holdout, outcome)
-
-    def fit_all() -> Predictor:
-        blend = lesson.fit(examples, opinions)
-        return aiming.pursuit.refitted(aiming.sample()).aim(blend) if aiming else blend
-
+    if holdout.split.test.any():
+        outcome.evaluation = _evaluate(aiming, target, holdout, outcome.judgement.correction)
+    outcome.findings += diagnose.check_leaks(examples, holdout.split, outcome.schema, target.name)
+    _find_weak_parts(examples, aiming.predicted, groupings, holdout, outcome)
     if deployment is None:
-        return fit_all
-    adapting = Adapting(deployment, lesson, examples, opinions, predicted, model)
-    outcome.method.append(NOT_ADAPTED if aiming else adapting.choose())
+        return aiming.fit_all
+    adapting = Adapting(deployment, aiming)
+    outcome.method.append(adapting.method)
     outcome.shift = adapting.describe(target)
-    return partial(adapting.adapted, fit_all)
+    return adapting.fit_all
 
 
-def _learn(examples: Examples, split: Split) -> tuple[Lesson, Blend, BoostedTrees, Array]:
-    """Return the training rows' lesson, blend and plain model, and every row's opinions."""
-    train, folds = examples[split.train], split.folds[split.train]
-    learn = learn_classes if examples.n_classes else learn_values
-    lesson: Lesson = learn(train, folds // 2 if is_large(train) and folds.max() > 1 else folds)
-
-    announce("Training for the held-out test")
-    blend = lesson.fit(train, lesson.opinions)
-    is_shared = lesson.trials[0] is lesson.plain
-    plain = blend.members[0] if is_shared else lesson.plain.refit(train)
-    assert isinstance(plain, BoostedTrees)
-    del train
-    opinions = np.empty((len(examples), *lesson.opinions.shape[1:]), lesson.opinions.dtype)
-    opinions[split.train] = lesson.opinions
-    if not split.train.all():
-        opinions[~split.train] = blend.opinions(examples.features[~split.train])
-    return lesson, blend, plain, opinions
+def _evaluate(
+    aiming: Aiming, target: Target, holdout: Holdout, correction: Floats | None
+) -> diagnose.Evaluation:
+    rows, plain = holdout.split.test, aiming.learned.plain
+    test, correction = (
+        aiming.learned.examples[rows],
+        None if correction is None else correction[rows],
+    )
+    models = {"hardy": aiming.predicted[rows], "plain": plain.predict(test.features)}
+    scores = diagnose.compare(test, models["hardy"], models["plain"], correction)
+    leading = diagnose.importance(aiming.model.predict, test.features, aiming.schema, plain.gains())
+    evaluation = diagnose.Evaluation(len(test), holdout.phrase, scores, leading)
+    if aiming.has_goal:
+        score, trade_off = aiming.test(models["plain"], correction, target)
+        evaluation = replace(evaluation, scores=[score, *scores], trade_off=trade_off)
+    return diagnose.add_curves(evaluation, test, target, models, correction)
 
 
 def _find_weak_parts(
@@ -232,7 +197,7 @@ def _find_weak_parts(
     outcome.findings += diagnose.check_slices(slices)
 
 
-def _method(lesson: Lesson, rows: int, schema: Schema) -> list[str]:
+def _method(lesson: Lesson, rows: int, schema: Schema, more: list[str]) -> list[str]:
     ranked = sorted(zip(lesson.shares, lesson.trials, strict=True), key=lambda pair: -pair[0])
     blend = join(f"{trial.name} ({percent(share)})" for share, trial in ranked)
     treatment = "with suspect rows down-weighted or repaired" if lesson.is_cleaned else "as given"
@@ -240,6 +205,7 @@ def _method(lesson: Lesson, rows: int, schema: Schema) -> list[str]:
         f"Candidate models were cross-validated on {count(len(schema.encoders), 'input column')}. "
         "The held-out rows took no part in any choice.",
         f"The model is a blend of {blend}, trained on the targets {treatment}.",
+        *more,
         f"The model that is saved repeats that recipe on all {count(rows, 'row')}, so the scores "
         "above come from a model with less data than it has.",
     ]

@@ -9,7 +9,7 @@ from hardy.linear._inference import Summary
 from hardy.linear._invariant import InvariantClassifier, InvariantRegressor
 from hardy.linear._kernel import KernelRidge, try_kernel
 from hardy.linear._massart import MassartClassifier
-from hardy.linear._penalised import LinearModel, try_linear
+from hardy.linear._penalised import LinearModel, linear_inputs, try_linear
 from hardy.linear._sever import sever
 from hardy.linear._sever_classifier import SeverClassifier
 from hardy.linear._sever_regressor import SeverRegressor
@@ -34,6 +34,7 @@ __all__ = [
     "TrimmedRegressor",
     "checked_weights",
     "for_each_class",
+    "linear_inputs",
     "sever",
     "try_bayes",
     "try_kernel",

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from hardy._types import Floats
+from hardy._words import number
 from hardy.shift._columns import (
     FALSE_ALARMS,
     ColumnShift,
@@ -33,7 +34,7 @@ def changed_columns(
         example = unused.examples.get(name) if unused else None
         for kind, size, before, after, level in _changes(evidence, j, levels, new, example):
             if encoder and encoder.width > 1 and kind == "values":  # a date's month or weekday
-                before = after = np.nan
+                before, after, level = np.nan, np.nan, None
             importance = float(evidence.importance[owner])
             found[name, kind] = ColumnShift(name, kind, size, before, after, level, importance)
     return sorted(found.values(), key=lambda c: -c.size * np.nan_to_num(c.importance, nan=1) ** 0.5)
@@ -49,13 +50,11 @@ def _changes(
     )
     present, size = ~np.isnan(first), float(evidence.distances[j])
     if size and j not in evidence.layout.clocks:
-        if levels:
-            mass = weights[present] / weights[present].sum()
-            before, after = level_shares(first[present], mass, second[~np.isnan(second)])
-            most = int(np.abs(after - before).argmax())
-            yield "values", size, float(before[most]), float(after[most]), levels[most]
-        else:
-            yield "values", size, float(np.nanmedian(first)), float(np.nanmedian(second)), None
+        yield (
+            "values",
+            size,
+            *_summary(first[present], weights[present], second[~np.isnan(second)], levels),
+        )
 
     def is_beyond_chance(before: float, after: float) -> bool:
         chance = share_changed(before, effective_rows(weights), after, len(second))
@@ -74,6 +73,21 @@ def _changes(
     is_material = max(left - missing, missing - gaps) >= MATERIAL_MISSING
     if is_material and is_beyond_chance(missing, left):
         yield "missing", abs(left - missing), missing, left, None
+
+
+def _summary(
+    first: Floats, weights: Floats, second: Floats, levels: list[str] | None
+) -> tuple[float, float, str | None]:
+    """Return the two medians or, if those say nothing, the shares of the value that changed most."""
+    if not levels and (medians := (np.median(first), np.median(second)))[0] != medians[1]:
+        return float(medians[0]), float(medians[1]), None
+    values, codes = np.unique(np.r_[first, second], return_inverse=True)
+    before, after = level_shares(codes[: len(first)], weights / weights.sum(), codes[len(first) :])
+    most = np.abs(after - before).argmax()
+    if abs(after[most] - before[most]) < MATERIAL_NEW:
+        return np.nan, np.nan, None
+    level = levels[int(values[most])] if levels else number(values[most])
+    return float(before[most]), float(after[most]), level
 
 
 def _share_seen_seldom(codes: Floats) -> float:

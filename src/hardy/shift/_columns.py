@@ -27,10 +27,10 @@ class ColumnShift:
         The share of rows that moved: for values, the Kolmogorov-Smirnov distance, or the total
         variation for categories.
     before, after
-        In each table: the median, or the share of the category that changed most, of the missing
-        cells, or of the new categories.
+        In each table: the median, or else the share of the value that changed most, of the missing
+        cells, or of the new categories. NaN if no such figure shows the change.
     level
-        That category, or an example of a new one.
+        That value, or an example of a new one.
     importance
         The column's share in predicting the target; NaN without one.
     """
@@ -69,7 +69,7 @@ def distance(
     return float(np.abs(before - after).sum() / 2), float(chance)
 
 
-def level_shares(first: Floats, mass: Floats, second: Floats) -> tuple[Array, Array]:
+def level_shares(first: Array, mass: Floats, second: Array) -> tuple[Array, Array]:
     """Return each sample's share of every code."""
     size = int(max(first.max(), second.max())) + 1
     before, after = (

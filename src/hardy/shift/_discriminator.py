@@ -5,11 +5,13 @@ from typing import Self
 
 import numpy as np
 from scipy import special
+from sklearn.linear_model import Ridge
 
 from hardy._calibration import calibrate, calibrated
-from hardy._features import Examples, Features
-from hardy._types import Floats, Ints
-from hardy.linear import try_linear
+from hardy._features import Examples, Features, from_raw
+from hardy._trials import assemble, each_fold
+from hardy._types import Floats, Ints, Mask
+from hardy.linear import Design, linear_inputs
 from hardy.shift._columns import without_rare_levels
 from hardy.trees import try_trees
 
@@ -17,7 +19,7 @@ MIN_ROWS = 10
 MATERIAL_AUC = 0.6
 FALSE_ALARMS = 0.005
 REACH = 0.99  # of the training rows; deployment rows beyond them are outside
-MAX_TREE_WIDTH = 100
+MAX_TREE_WIDTH, ROWS_A_COLUMN = 100, 10
 
 
 @dataclass(frozen=True)
@@ -39,24 +41,19 @@ class Discriminator:
             return cls(np.zeros(n), np.zeros(m))
         weights = np.r_[source.weights / source.weights.sum(), np.full(m, 1 / m)] * (n + m) / 2
         examples, folds = replace(Examples.of(pooled, side, 2), weights=weights), _folds(source, m)
-        trials = [try_linear(examples, folds)]
-        if pooled.values.size:
-            share = min(1, MAX_TREE_WIDTH / pooled.values.shape[1])
-            options = {
+        opinions = [_linear(examples, folds)]
+        if 0 < (width := pooled.values.shape[1]) <= max((n + m) / ROWS_A_COLUMN, MAX_TREE_WIDTH):
+            share = min(1, MAX_TREE_WIDTH / width)
+            small = {
                 "learning_rate": 0.3,
                 "num_leaves": 8,
                 "max_bin": 63,
                 "feature_fraction": share,
             }
             dense = replace(examples, features=replace(pooled, terms=None))
-            trials.append(try_trees(dense, folds, most=40, **options))
-        rows = np.arange(n + m)
-        best = max(
-            (t.held_out for t in trials), key=lambda p: weights @ np.log(p[rows, side] + 1e-6)
-        )
-        fitted = calibrate(best, side, weights)
-        fitted[0] = max(fitted[0], 0)  # copies on both sides make a model worse than chance
-        logs = np.log(calibrated(best, fitted) + 1e-300) @ [-1, 1]
+            opinions.append(try_trees(dense, folds, most=40, **small).held_out)
+        odds = [_log_odds(chances, side, weights) for chances in opinions]
+        logs = min(odds, key=lambda logs: weights @ np.logaddexp(0, (1 - 2 * side) * logs))
         return cls(logs[:n], logs[n:])
 
     @property
@@ -88,6 +85,26 @@ class Discriminator:
         ratios = np.exp(self.source - self.source.max())
         ratios = np.minimum(ratios, ratios.mean() * len(ratios) ** 0.5)
         return ratios / ratios.mean()
+
+
+def _linear(examples: Examples, folds: Ints) -> Floats:
+    """Return held-out chances from a shrunken linear discriminant, which one solve gives."""
+    inputs = linear_inputs(Design.learn(examples.features), examples.features)
+
+    def score(fold: Mask) -> Floats:
+        model = Ridge(alpha=1.0, tol=1e-2).fit(
+            inputs[~fold], examples.y[~fold], examples.weights[~fold]
+        )
+        return model.predict(inputs[fold])
+
+    scores = assemble(folds, [score(fold) for fold in each_fold(folds)]).astype(float)
+    return from_raw(4 * (scores - 0.5), 2)
+
+
+def _log_odds(chances: Floats, side: Ints, weights: Floats) -> Floats:
+    fitted = calibrate(chances, side, weights)
+    fitted[0] = max(fitted[0], 0)  # copies on both sides make a model worse than chance
+    return np.log(calibrated(chances, fitted) + 1e-300) @ [-1, 1]
 
 
 def _folds(source: Examples, deployed: int) -> Ints:

@@ -20,6 +20,7 @@ from hardy._choices import check_choice
 from hardy._errors import InputError
 from hardy._estimator import as_container, read_target, take
 from hardy._features import Features
+from hardy._trials import single_threaded_blas
 from hardy._types import Array, Floats
 from hardy.linear import checked_weights
 from hardy.shift._auto import choose
@@ -81,7 +82,8 @@ class _Adapted(MetaEstimatorMixin, BaseEstimator):
             take(X, used), deployed, target[used], weights[used], self.estimator, self.random_state
         )
         setting = inputs.setting
-        recipe = methods[self.method](setting) if deployed else setting.sides.as_given()
+        with single_threaded_blas():  # SciPy's threads and NumPy's would fight over the cores
+            recipe = methods[self.method](setting) if deployed else setting.sides.as_given()
 
         is_plain = recipe.method == "none" or recipe.correction is not None
         self.estimator_ = setting.plain if is_plain else setting.learner.fit(recipe)

@@ -67,10 +67,7 @@ class OwnLearner:
         return cross_predict(self.trial.refit, examples, deal(examples))
 
     def fit(self, recipe: Recipe) -> Predictor:
-        examples = Examples.of(
-            self.sides.features(recipe.rows), recipe.y, self.sides.source.n_classes
-        )
-        examples = replace(examples, weights=recipe.weights)
+        examples = self.sides.examples(recipe)
         is_new = recipe.rows.values is not None or recipe.rows.embedding is not None
         return (best_trial(examples, deal(examples)) if is_new else self.trial).refit(examples)
 

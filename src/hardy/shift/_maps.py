@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from scipy import linalg
 
 from hardy._errors import InputError
 from hardy._extras import require
@@ -17,7 +18,7 @@ from hardy.shift._recipe import Recipe, Rows, Setting, Sides
 
 BLOCK_ROWS = 1000  # of each table, in one transport problem
 MAX_CORAL_COLUMNS = 5000
-BLUR = 0.05  # Sinkhorn's regularisation, as a share of the mean cost
+BLUR = 0.15  # Sinkhorn's regularisation, as a share of the mean cost
 
 
 @dataclass(frozen=True)
@@ -78,8 +79,8 @@ def coral(setting: Setting) -> Recipe:
             raise InputError(
                 f"CORAL takes at most {MAX_CORAL_COLUMNS:,} columns; reduce them first."
             )
-        values, axes = np.linalg.eigh(
-            (scores.T @ scores + d * np.eye(d, dtype=np.float32)) / (n + d)
+        values, axes = linalg.eigh(
+            (scores.T @ scores + d * np.eye(d, dtype=np.float32)) / (n + d), driver="evd"
         )
         return (axes * values.clip(1e-6) ** job[1]) @ axes.T
 

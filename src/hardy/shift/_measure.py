@@ -122,7 +122,7 @@ def _state(change: ColumnShift) -> str:
         )
     if change.level is not None:
         return f"{name} is {quote(change.level)} in {shares}"
-    if np.isnan(change.before) or change.before == change.after:
+    if np.isnan(change.before):
         return f"{name} is distributed differently"
     return f"{name} has a median of {number(change.after)} (it was {number(change.before)})"
 
@@ -135,7 +135,7 @@ def _about_shares(shift: Shift, evidence: Evidence) -> Iterator[Finding]:
     is_pure = evidence.pure_shares is not None
     rest = "That explains the other differences" if is_pure else "More than that changed"
     message = (
-        f"Class shares seem to have moved: {quote(label)} is {'about' if is_pure else 'at least'} "
+        f"Class shares seem to have moved: {quote(label)} is {'about' if is_pure else 'probably over'} "
         f"{percent(after[label])} of the deployment rows, against {percent(before[label])} in "
         f"training. {rest}."
     )

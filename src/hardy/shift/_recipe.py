@@ -71,6 +71,10 @@ class Sides:
         features = features if rows.values is None else replace(features, values=rows.values)
         return features if rows.embedding is None else Features(rows.embedding(features))
 
+    def examples(self, recipe: Recipe) -> Examples:
+        examples = Examples.of(self.features(recipe.rows), recipe.y, self.source.n_classes)
+        return replace(examples, weights=recipe.weights)
+
     def as_given(self, method: str = "none", **changes: Any) -> Recipe:
         source = self.source
         return replace(
