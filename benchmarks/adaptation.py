@@ -1,6 +1,6 @@
 """Measuring shift, forecasting the score, and adapting.
 
-    python benchmarks/adaptation.py DATA [office] [real] [forecasts] [label-shift] [alarms]
+    python benchmarks/adaptation.py DATA [office] [real] [forecasts] [label-shift] [both] [alarms]
 
 DATA holds the Parquet files that shifts.py names, in any subfolder. No deployment label steers a
 fit; they only score the results.
@@ -121,6 +121,23 @@ def label_shift(folder: Path) -> None:
     print(f"Share of the oracle's gain: {np.divide(*np.sum(totals, axis=0)):.2f}")
 
 
+def both(folder: Path) -> None:
+    """Another domain, from which most rows of some classes are also dropped."""
+    rng, records = np.random.default_rng(0), []
+    reviews = [pair for pair in real_shifts(folder) if pair.family == "amazon"]
+    for pair in (*reviews, *reviews, *office_caltech(folder)):
+        k = pair.y.max() + 1
+        kept = np.where(rng.permutation(k) < 0.3 * k, 1, 0.25)[pair.y_deploy]
+        rows = np.flatnonzero(rng.random(len(kept)) < kept)
+        X, y = pair.X_deploy[rows], pair.y_deploy[rows]
+        plain, auto = (
+            AdaptedClassifier(method=m).fit(pair.X, pair.y, X_deploy=X) for m in ("none", "auto")
+        )
+        records.append((pair.family, auto.method_, 100 * (auto.score(X, y) - plain.score(X, y))))
+    results = pd.DataFrame(records, columns=["family", "method", "gain"])
+    print(results.groupby(["family", "method"])["gain"].agg(["size", "mean", "min"]).round(1))
+
+
 def alarms(folder: Path) -> None:
     folder = folder / "tabular" if (folder / "tabular").is_dir() else folder
 
@@ -146,4 +163,4 @@ def alarms(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, office, real, forecasts, label_shift, alarms)
+    run_parts(__doc__, office, real, forecasts, label_shift, both, alarms)

@@ -26,6 +26,7 @@ from hardy.linear._invariant import logistic_loss, penalised, squared_loss
 from hardy.risks import VREx
 from hardy.shift import AdaptedClassifier, AdaptedRegressor, InvariantSubspace
 from hardy.shift._estimators import FOR_CLASSES, METHODS
+from hardy.shift._self_training import confident
 from hardy.trees import BoostedRegressor
 
 
@@ -140,6 +141,12 @@ def test_label_shift_is_corrected(rng, method, estimator):
     )
     oracle = np.mean((2 * X_deploy[:, 0] / 1.2**2 + np.log(9) > 0) == y_deploy)
     assert adapted - plain > 0.95 * (oracle - plain) > 0.1
+
+
+def test_guesses_fill_each_classes_quota_with_its_surest_rows():
+    chances = np.array([0.01, 0.1, 0.2, 0.3, 0.4, 0.45, 0.6, 0.9])
+    rows, labels = confident(np.c_[1 - chances, chances], np.array([0.25, 0.375]))
+    assert (rows.tolist(), labels.tolist()) == ([0, 1, 5, 6, 7], [0, 0, 1, 1, 1])
 
 
 def test_a_gradual_turn_is_followed_where_a_sudden_one_is_not(rng):

@@ -18,6 +18,7 @@ MAX_GATE_COLUMNS = 200
 MIN_SHARE = 0.04  # of the blend, for a member to be worth keeping
 MIN_DECISIVENESS = 0.85  # the mean suspicion of the wrong labels, for down-weighting to be tried
 ANCHOR_ALLOWANCE = 3.0  # in log-likelihood: anchored rates are preferred unless clearly worse
+MIN_ANCHORED_REDRAW = 0.08  # below this, the clearest rows show ordinary mistakes more than damage
 LEASH, CLASH = 0.15, 0.4  # gaps between members' chances
 MIN_DOUBT = 0.001  # for a row to count as a second class too
 HEDGE = 0.01  # of the damage rate, in case some of it was real
@@ -137,7 +138,8 @@ def _blend(trials: list[Trial], examples: Examples) -> tuple[ClassLesson, float]
     flips = infer_flips(replace(evidence, place=_place(pooling.design, some.features)))
     pooling = replace(pooling, flips=flips)
 
-    if len(flips.pair_rates) or (len(flips.redraw) and not len(flips.gate)):
+    is_uniform = flips.redraw.sum() >= MIN_ANCHORED_REDRAW and not len(flips.gate)
+    if len(flips.pair_rates) or is_uniform:
         pooling = _unmixed(pooling, some, opinions)
 
     shares = pooling.shares(opinions)

@@ -38,11 +38,13 @@ def choose(setting: Setting, *, may_retrain: bool = True) -> Recipe:
     is_wide = sides.deploy.terms is not None or sides.deploy.values.shape[1] >= WIDE
     if not evidence.differs:
         return sides.as_given(reason="the tables look alike")
-    if k and is_wide and may_retrain:
+    if not may_retrain:
+        return sides.as_given(reason="class shares did not surely move, and nothing else was tried")
+    if k and is_wide:
         if not evidence.shares_are_steady:
             return sides.as_given(reason="class shares may differ, and aligning would then do harm")
         return _aligned(setting)
-    if may_retrain and (recipe := _weighted(setting)):
+    if recipe := _weighted(setting):
         return recipe
     return sides.as_given(reason="no method showed a gain that could be checked without labels")
 

@@ -78,7 +78,7 @@ def _changes(
 def _summary(
     first: Floats, weights: Floats, second: Floats, levels: list[str] | None
 ) -> tuple[float, float, str | None]:
-    """Return the two medians or, if those say nothing, the shares of the value that changed most."""
+    """Return the two medians or, if they are equal, the shares of the value that changed most."""
     if not levels and (medians := (np.median(first), np.median(second)))[0] != medians[1]:
         return float(medians[0]), float(medians[1]), None
     values, codes = np.unique(np.r_[first, second], return_inverse=True)

@@ -149,15 +149,18 @@ class Evidence:
 
     @cached_property
     def shares_are_steady(self) -> bool:
-        """Say whether the features' means, or else the predictions, rule out a change of shares.
+        """Say whether the predictions, or else the columns' means, rule out a change of shares.
 
-        A real change would show in both.
+        The means understate a change, so they must show none. Those of terms are no use, since they
+        all move with the length of the text.
         """
-        moves, places = self._moves
-        implied = np.linalg.lstsq(places - places.mean(axis=1, keepdims=True), moves, rcond=1e-8)[0]
-        predicted = em_shares(self.chances[1], self.shares) - self.shares
         by_chance = np.sqrt(self.shares * (1 - self.shares) / len(self.deploy)).sum() / 2
-        return bool(min(np.abs(implied).sum(), np.abs(predicted).sum()) / 2 < STEADY + by_chance)
+        predicted = em_shares(self.chances[1], self.shares) - self.shares
+        if np.abs(predicted).sum() / 2 < STEADY + by_chance:
+            return True
+        moves, places = self._moves
+        implied = np.linalg.lstsq(places - places.mean(axis=1, keepdims=True), moves, 1e-8)[0]
+        return self.deploy.terms is None and bool(np.abs(implied).sum() / 2 < by_chance)
 
     @cached_property
     def columns_agree(self) -> bool:

@@ -133,9 +133,10 @@ def _about_shares(shift: Shift, evidence: Evidence) -> Iterator[Finding]:
     label = max(after, key=lambda name: after[name] / (before[name] or 1))
     moved = sum(abs(after[name] - before[name]) for name in after) / 2
     is_pure = evidence.pure_shares is not None
+    near = "about" if is_pure else "probably over"
     rest = "That explains the other differences" if is_pure else "More than that changed"
     message = (
-        f"Class shares seem to have moved: {quote(label)} is {'about' if is_pure else 'probably over'} "
+        f"Class shares seem to have moved: {quote(label)} is {near} "
         f"{percent(after[label])} of the deployment rows, against {percent(before[label])} in "
         f"training. {rest}."
     )

@@ -10,26 +10,40 @@ from hardy._types import Floats, Ints
 from hardy.shift._maps import BLOCK_ROWS, Standard, movable, plan
 from hardy.shift._recipe import Recipe, Rows, Setting
 
-SHARES = (0.3, 0.6, 0.9)  # of the deployment rows that are taken in each round
+TAKEN = (0.3, 0.6, 0.9)  # of the deployment rows, in each round
 GRADUAL_SHARE = 0.9
 GOAT_STEPS = 4
 
 
-def confident(chances: Floats, share: float) -> tuple[Ints, Ints]:
-    """Return the surest rows of each predicted class, and their labels."""
-    labels, sureness = chances.argmax(axis=1), chances.max(axis=1)
-    members = (np.flatnonzero(labels == label) for label in np.unique(labels))
-    ranked = (rows[np.argsort(-sureness[rows], kind="stable")] for rows in members)
-    kept = np.sort(np.concatenate([rows[: int(np.ceil(share * len(rows)))] for rows in ranked]))
-    return kept, labels[kept]
+def confident(chances: Floats, quotas: Floats) -> tuple[Ints, Ints]:
+    """Give each class its quota, a share of all rows, of those that favour it most.
+
+    Return the rows that just one class took, and their labels.
+    """
+    second, first = np.sort(chances, axis=1)[:, -2:].T
+    leads = chances - np.where(chances == first[:, None], second[:, None], first[:, None])
+    ranks = np.argsort(np.argsort(-leads, axis=0, kind="stable"), axis=0)
+    is_taken = ranks < quotas * len(chances)
+    rows = np.flatnonzero(is_taken.sum(axis=1) == 1)
+    return rows, is_taken[rows].argmax(axis=1)
+
+
+def _shares(chances: Floats) -> Floats:
+    return np.bincount(chances.argmax(axis=1), minlength=chances.shape[1]) / len(chances)
 
 
 def self_train(setting: Setting) -> Recipe:
-    sides, learner, recipe = setting.sides, setting.learner, setting.sides.as_given()
-    for share in SHARES:
-        model = setting.plain if share == SHARES[0] else learner.fit(recipe)
-        chances = learner.predict(model, Rows(sides.deployed))
-        recipe = sides.with_guesses("self-training", *confident(chances, share))
+    """The guesses keep the class shares of the first ones.
+
+    Left free, they drift: whatever marks the deployment rows becomes a sign of the commoner guess.
+    """
+    sides, learner, deployed = setting.sides, setting.learner, Rows(setting.sides.deployed)
+    chances = learner.predict(setting.plain, deployed)
+    shares = _shares(chances)
+    for taken in TAKEN:
+        recipe = sides.with_guesses("self-training", *confident(chances, taken * shares))
+        if taken != TAKEN[-1]:
+            chances = learner.predict(learner.fit(recipe), deployed)
     return recipe
 
 
@@ -68,8 +82,11 @@ def _interpolated(setting: Setting) -> Iterator[Rows]:
 def _follow(setting: Setting, method: str, path: Iterable[Rows]) -> Recipe:
     learner, recipe = setting.learner, setting.sides.as_given(method)
     for rows in path:
-        kept, labels = confident(learner.predict(learner.fit(recipe), rows), GRADUAL_SHARE)
-        if np.ptp(labels):  # one class alone would teach nothing, so that domain is passed over
+        chances = learner.predict(learner.fit(recipe), rows)
+        kept, labels = confident(chances, GRADUAL_SHARE * _shares(chances))
+        if (
+            len(np.unique(labels)) > 1
+        ):  # one class alone would teach nothing, so that domain is skipped
             values = None if rows.values is None else rows.values[kept]
             recipe = Recipe(method, Rows(rows.at[kept], values), labels, np.ones(len(kept)))
     return recipe

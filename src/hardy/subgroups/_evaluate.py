@@ -84,8 +84,8 @@ def find_slices(X: Any, y: Any, predicted: Any, *, task: Task | None = None) -> 
     --------
     >>> import numpy as np
     >>> age = np.random.default_rng(0).integers(20, 45, 2000)
-    >>> y = age % 2
-    >>> find_slices({"age": age}, y, np.where(age > 40, 0, y)).scores[0].name
+    >>> y = np.ones(2000)
+    >>> find_slices({"age": age}, y, predicted=1.0 * (age <= 40)).scores[0].name
     'age > 40'
     """
     outcomes, survey = _outcomes(y, predicted, task), survey_all(X)
