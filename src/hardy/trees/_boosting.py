@@ -53,10 +53,9 @@ def threads(wanted: int) -> int:
 def settings(examples: Examples, **changes: Any) -> dict[str, Any]:
     k, rows = examples.n_classes, len(examples)
     width = examples.features.values.shape[1]
-    is_wide, is_narrow = (
-        width > max(rows / 2, 200),
-        width <= 100 and examples.features.terms is None,
-    )
+    is_wide = width > max(rows / 2, 200)
+    # Histograms by row are a quarter faster on narrow tables, but need a second copy of the bins.
+    by_row = width <= 100 and rows <= 5 * LARGE_ROWS and examples.features.terms is None
     return {
         "objective": "multiclass" if k > 2 else "binary" if k else "l2",
         "num_class": k if k > 2 else 1,
@@ -72,7 +71,7 @@ def settings(examples: Examples, **changes: Any) -> dict[str, Any]:
         "min_data_per_group": int(np.clip(rows // 40, 2, 100)),
         "num_threads": threads(rows // ROWS_A_THREAD),
         "deterministic": True,
-        "force_row_wise" if is_narrow else "force_col_wise": True,
+        "force_row_wise" if by_row else "force_col_wise": True,
         "verbose": -1,
     } | changes
 
