@@ -10,6 +10,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import Ridge
 
 import hardy
+from hardy.linear import DRORegressor
 from hardy.risks import CVaR, Trimmed
 from hardy.trees import BoostedRegressor
 
@@ -36,6 +37,12 @@ def test_the_command_line_takes_any_saved_model(tmp_path, fitted, loans, run):
     hardy.save(model, tmp_path / "m.hardy")
     run("predict", tmp_path / "m.hardy", fitted / "loans.csv", "-o", tmp_path / "p.csv")
     assert_array_equal(hardy.read_table(tmp_path / "p.csv")["prediction"], model.predict(loans))
+
+
+def test_a_model_of_arrays_is_for_python_alone(tmp_path, fitted, run):
+    hardy.save(DRORegressor().fit([[0], [1], [2]], [0, 1, 2]), tmp_path / "m.hardy")
+    result = run("predict", tmp_path / "m.hardy", fitted / "loans.csv", "-o", tmp_path / "p.csv")
+    assert (result.exit_code, "use hardy.load" in result.output) == (2, True)
 
 
 def test_the_file_holds_no_pickle_and_no_rows(fitted):

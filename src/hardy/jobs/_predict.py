@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from hardy import tables
+from hardy._errors import InputError
 from hardy._files import check_outputs, replacing
 from hardy._findings import Finding
 from hardy._progress import announce
@@ -16,6 +17,8 @@ def predict(model_path: Path, path: Path, output: Path, options: tables.ReadOpti
     check_outputs([output], [model_path, path])
     tables.check_format(output)
     model = load(model_path)
+    if not hasattr(model, "schema_"):
+        raise InputError(f"{model_path} holds a {type(model).__name__}; use hardy.load for that.")
     schema = model.schema_
     notes: list[Finding] = []
     unused = tables.Unused()

@@ -31,17 +31,17 @@ def choose(setting: Setting, *, may_retrain: bool = True) -> Recipe:
     if min(len(sides.source), len(sides.deploy)) < MIN_ROWS:
         return sides.as_given(reason=f"a table has under {MIN_ROWS} rows")
     evidence, k = setting.evidence, sides.source.n_classes
-    if k and (shares := evidence.moved_shares) is not None:
-        how = "alone" if evidence.pure_shares is not None else "among other things"
+    if k and (shares := evidence.classes.moved) is not None:
+        how = "alone" if evidence.classes.pure is not None else "among other things"
         reason = f"the class shares moved, {how}"
-        return sides.as_given("em", correction=evidence.correction(shares), reason=reason)
+        return sides.as_given("em", correction=evidence.classes.correction(shares), reason=reason)
     is_wide = sides.deploy.terms is not None or sides.deploy.values.shape[1] >= WIDE
     if not evidence.differs:
         return sides.as_given(reason="the tables look alike")
     if not may_retrain:
         return sides.as_given(reason="class shares did not surely move, and nothing else was tried")
     if k and is_wide:
-        if not evidence.shares_are_steady:
+        if not evidence.classes.are_steady:
             return sides.as_given(reason="class shares may differ, and aligning would then do harm")
         return _aligned(setting)
     if recipe := _weighted(setting):
@@ -56,10 +56,10 @@ def _aligned(setting: Setting) -> Recipe:
     held = each_fold(folds := deal(evidence.source))
     on_axes = assemble(folds, [ridge_labels(some[~f], y[~f], k, some[f]) for f in held])
     axes_skill, skill = (
-        np.mean(labels == y) - evidence.shares.max()
+        np.mean(labels == y) - evidence.classes.training.max()
         for labels in (on_axes, np.asarray(evidence.held_out).argmax(axis=1))
     )
-    if skill < MIN_SKILL * (1 - evidence.shares.max()):
+    if skill < MIN_SKILL * (1 - evidence.classes.training.max()):
         return setting.sides.as_given(reason="the model is too weak to learn from its own guesses")
     is_held = axes_skill >= MIN_KEPT_SKILL * skill and evidence.deploy.terms is None
     recipe = meda(setting, rows) if is_held else self_train(setting)

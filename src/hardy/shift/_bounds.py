@@ -108,7 +108,9 @@ def bounds(evidence: Evidence, dimension: int | None, labels: Ints | None) -> Bo
     )
     wrong = np.asarray(evidence.held_out).argmax(axis=1) != source.y
     rows = min(len(source), len(evidence.deploy))
-    shares = evidence.moved_shares if labels is None else np.bincount(labels, None, k) / len(labels)
+    shares = (
+        evidence.classes.moved if labels is None else np.bincount(labels, None, k) / len(labels)
+    )
     joint = decomposition = None
     if labels is not None and rows >= MIN_LABELLED:
         joint, decomposition = _with_labels(evidence, Examples.of(evidence.deploy, labels, k))
@@ -117,7 +119,9 @@ def bounds(evidence: Evidence, dimension: int | None, labels: Ints | None) -> Bo
         2 * separation,
         None if dimension is None else vc_term(dimension, rows),
         joint,
-        zhao_lower_bound(evidence.shares, shares) if k == 2 and shares is not None else None,
+        zhao_lower_bound(evidence.classes.training, shares)
+        if k == 2 and shares is not None
+        else None,
         decomposition,
     )
 
@@ -133,7 +137,7 @@ def _with_labels(evidence: Evidence, deploy: Examples) -> tuple[float, Decomposi
     if source.n_classes != 2:
         return joint, None
     trial = best_trial(deploy, deal(deploy))
-    rule: Floats = np.vstack(evidence.chances)[:, 1]
+    rule: Floats = np.vstack(evidence.classes.chances)[:, 1]
     deploy_rule = np.vstack([trial.refit(deploy).predict(source.features), trial.held_out])[:, 1]
     separation = evidence.discriminator.separation
     return joint, error_decomposition(rule > 0.5, rule, deploy_rule, there, separation)

@@ -55,8 +55,11 @@ def forecast(evidence: Evidence, correction: Floats | None = None) -> Forecast:
     source, held_out = evidence.source, np.asarray(evidence.held_out)
     k, weights, outside = source.n_classes, source.weights, 0.0
     validation = _error(mistakes(held_out, source.y), weights, k)[0]
-    if k and evidence.pure_shares is not None:
-        weights = weights * (evidence.pure_shares / np.maximum(evidence.shares, 1e-12))[source.y]
+    if k and evidence.classes.pure is not None:
+        weights = (
+            weights
+            * (evidence.classes.pure / np.maximum(evidence.classes.training, 1e-12))[source.y]
+        )
         held_out = held_out if correction is None else calibrated(held_out, correction)
         basis = "only the class shares changed, so the held-out rows were reweighted by class"
     elif evidence.differs:
@@ -98,9 +101,11 @@ def _guess(evidence: Evidence, validation: float) -> float:
         levels = np.linspace(0.005, 0.995, 100)
         before, after = (np.quantile(p, levels) for p in (evidence.held_out, evidence.predicted))  # type: ignore[arg-type]
         return RMSE_FACTOR * float(np.sqrt(validation**2 + np.mean((after - before) ** 2)))
-    before, after = evidence.chances
+    before, after = evidence.classes.chances
     expected = before.max(axis=1).mean() - after.max(axis=1).mean()
-    forced = _matching_cost(after, evidence.shares) - _matching_cost(before, evidence.shares)
+    forced = _matching_cost(after, evidence.classes.training) - _matching_cost(
+        before, evidence.classes.training
+    )
     error = validation + max(float(expected), forced, 0)
     return error + COIN_SHARE * max(0.5 - error, 0)
 

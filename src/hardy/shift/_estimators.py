@@ -161,6 +161,9 @@ class AdaptedClassifier(ClassifierMixin, _Adapted):
 
     def predict(self, X: Any) -> Array:
         """Return each row's likeliest class."""
+        check_is_fitted(self)
+        if self.estimator is not None and self.correction_ is None and self.embedding_ is None:
+            return self.estimator_.predict(X)  # which may have a threshold of its own
         likeliest = self._predict(X).argmax(axis=1)
         return self.classes_[likeliest]
 

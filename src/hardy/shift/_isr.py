@@ -72,8 +72,11 @@ class InvariantSubspace(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
         else:
             self.n_spurious_ = self.n_spurious
         self.components_ = (whitening @ axes[:, : d - self.n_spurious_]).T / scale
-        self._n_features_out = len(self.components_)
         return self
+
+    @property
+    def _n_features_out(self) -> int:
+        return len(self.components_)
 
     def _scatter(self, rows: Floats, y: Ints, domains: Ints) -> Floats:
         """Sum the squared departures of each domain's moments from its class's."""

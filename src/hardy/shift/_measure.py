@@ -72,7 +72,7 @@ def describe_shift(
     if len(classes):
         before, after = (
             None if shares is None else dict(zip(map(str, classes), shares.tolist(), strict=True))
-            for shares in (evidence.shares, evidence.moved_shares)
+            for shares in (evidence.classes.training, evidence.classes.moved)
         )
         terms = bounds(evidence, dimension, labels)
         shift = replace(shift, shares=before, deploy_shares=after, bounds=terms)
@@ -132,7 +132,7 @@ def _about_shares(shift: Shift, evidence: Evidence) -> Iterator[Finding]:
         return
     label = max(after, key=lambda name: after[name] / (before[name] or 1))
     moved = sum(abs(after[name] - before[name]) for name in after) / 2
-    is_pure = evidence.pure_shares is not None
+    is_pure = evidence.classes.pure is not None
     near = "about" if is_pure else "probably over"
     rest = "That explains the other differences" if is_pure else "More than that changed"
     message = (

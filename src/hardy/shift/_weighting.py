@@ -21,13 +21,15 @@ def importance(setting: Setting) -> Recipe:
 def by_confusion(setting: Setting) -> Recipe:
     evidence = setting.evidence
     source, k = evidence.source, evidence.source.n_classes
-    before, after = (chances.argmax(axis=1) for chances in evidence.chances)
+    before, after = (chances.argmax(axis=1) for chances in evidence.classes.chances)
     joint = np.bincount(before * k + source.y, source.weights, k * k).reshape(k, k)
     ratios = bbse(joint / joint.sum(), np.bincount(after, minlength=k) / len(after))
-    return setting.sides.as_given("bbse", correction=evidence.correction(ratios * evidence.shares))
+    return setting.sides.as_given(
+        "bbse", correction=evidence.classes.correction(ratios * evidence.classes.training)
+    )
 
 
 def by_likelihood(setting: Setting) -> Recipe:
     evidence = setting.evidence
-    shares = em_shares(evidence.chances[1], evidence.shares)
-    return setting.sides.as_given("em", correction=evidence.correction(shares))
+    shares = em_shares(evidence.classes.chances[1], evidence.classes.training)
+    return setting.sides.as_given("em", correction=evidence.classes.correction(shares))
