@@ -33,6 +33,7 @@ RIVALS = {
     "jda": ("TransferJointMatchingAdapter", {"n_components": 32, "max_iter": 6}),
     "transport": ("OTMappingAdapter", {}),
     "sinkhorn": ("EntropicOTMappingAdapter", {"reg_e": 0.01, "norm": "max"}),
+    "goat": ("GradualEstimator", {"n_steps": 5, "advanced_ot_plan_sampling": True}),
 }
 
 
@@ -43,6 +44,8 @@ def ours(method: str, pair: Pair) -> np.ndarray:
 
 def theirs(method: str, pair: Pair) -> np.ndarray:
     import skada
+    from ot.da import EMDTransport
+    from skada._gradual_da import GradualEstimator  # which it does not export
 
     name, params = RIVALS[method]
     model = LogisticRegression(max_iter=1000)
@@ -51,7 +54,10 @@ def theirs(method: str, pair: Pair) -> np.ndarray:
     model.set_fit_request(sample_weight=True)
     domains = np.repeat([1, -1], [len(pair.X), len(pair.X_deploy)])
     X, y = np.vstack([pair.X, pair.X_deploy]), np.r_[pair.y, np.full(len(pair.X_deploy), -1)]
-    pipeline = skada.make_da_pipeline(getattr(skada, name)(**params), model)
+    if method == "goat":
+        pipeline = GradualEstimator(ot_method=EMDTransport(), base_estimator=model, **params)
+    else:
+        pipeline = skada.make_da_pipeline(getattr(skada, name)(**params), model)
     return pipeline.fit(X, y, sample_domain=domains).predict(pair.X_deploy)
 
 
