@@ -80,7 +80,7 @@ def _die_with(parent: int) -> None:
             time.sleep(0.5)
         os._exit(1)
 
-    if os.getppid() == parent:
+    if os.name == "posix":  # Windows never changes a parent's number; joblib times idle ones out
         threading.Thread(target=watch, daemon=True).start()
 
 
