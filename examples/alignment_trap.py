@@ -41,7 +41,7 @@ def trial(share: float, seed: int) -> dict[str, float]:
         .score(X_deploy, y_deploy)
         for method in ("none", "coral", "transport", "auto")
     }
-    return errors | {"floor, once aligned": zhao_lower_bound([0.9, 0.1], [1 - share, share])}
+    return errors | {"floor on both errors": zhao_lower_bound([0.9, 0.1], [1 - share, share])}
 
 
 labels = {"xlabel": "deployment share of a class that was 10%", "ylabel": "deployment error"}
