@@ -16,11 +16,12 @@ from hardy._words import count, quote
 from hardy.tables import Columns, Schema, Target
 
 
-def survey_all(X: Any) -> tables.Survey:
-    """Type a table's columns, keeping those that look like IDs too."""
+def survey_all(X: Any, *, keeps_ids: bool = True) -> tables.Survey:
+    """Type a table's columns, by default keeping those that look like IDs too."""
     table = tables.as_table(X)
     spelling = table.spelling.completed_from(table.columns.values())
-    return tables.survey_columns(table.columns, spelling, keep=table.columns, categorical=())
+    keep = table.columns if keeps_ids else ()
+    return tables.survey_columns(table.columns, spelling, keep, categorical=())
 
 
 def encode_as(schema: Schema, X: Any) -> Features:

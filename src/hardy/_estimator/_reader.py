@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_array
 
 from hardy import tables
 from hardy._errors import InputError
-from hardy._estimator._arguments import encode_as
+from hardy._estimator._arguments import encode_as, survey_all
 from hardy._features import Features
 from hardy._layout import Layout
 from hardy._types import Ints
@@ -35,8 +35,7 @@ class Reader:
         table = tables.as_table(X)
         if not len(table):
             raise InputError("X has no rows.")
-        spelling = table.spelling.completed_from(table.columns.values())
-        survey = tables.survey_columns(table.columns, spelling, keep=(), categorical=())
+        survey = survey_all(table, keeps_ids=False)
         reader = cls(list(table.columns), tables.is_frame(X), survey.schema)
         return reader, survey.features(), survey.copies
 

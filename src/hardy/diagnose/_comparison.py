@@ -11,9 +11,9 @@ from hardy._features import Examples
 from hardy._types import Floats, Ints
 from hardy._words import number
 from hardy.diagnose._curves import placements
+from hardy.subgroups import Outcomes
 
 MATERIAL_GAP = 0.03
-SMALLEST_PROBABILITY = 1e-6
 
 
 @dataclass(frozen=True)
@@ -99,9 +99,7 @@ def compare(test: Examples, hardy: Floats, plain: Floats, correction: Floats | N
         scores = [score("accuracy", lambda p: 1.0 * (p.argmax(axis=1) == y), w)]
         if test.n_classes == 2 and 0 < y.sum() < len(y):
             scores.append(score("AUC", lambda p: placements(y == 1, p[:, 1], w), w))
-        scores.append(
-            score("log-loss", lambda p: -np.log(p[rows, y].clip(SMALLEST_PROBABILITY)), w)
-        )
+        scores.append(score("log-loss", lambda p: np.asarray(Outcomes.of(y, p).losses), w))
         if correction is not None:
             scores.insert(
                 0, score("accuracy", lambda p: correction[rows, p.argmax(axis=1)], w, True)

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from scipy import special
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
@@ -45,6 +46,9 @@ class LinearClassifier(ClassifierMixin, LinearEstimator):
         """Return each row's score for each class; with two classes, for the second alone."""
         scores = self._scores(X)
         return scores[:, 0] if scores.shape[1] == 1 else scores
+
+    def _chances(self, X: Any) -> Floats:
+        return special.softmax(for_each_class(self._scores(X)), axis=1)
 
     def predict(self, X: Any) -> Array:
         """Return each row's class."""

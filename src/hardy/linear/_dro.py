@@ -3,7 +3,7 @@
 from typing import Any, Literal, Self
 
 import numpy as np
-from scipy import sparse, special
+from scipy import sparse
 from sklearn.base import RegressorMixin
 from sklearn.utils.metaestimators import available_if
 
@@ -12,7 +12,7 @@ from hardy._errors import InputError
 from hardy._estimator import training_groups
 from hardy._trials import single_threaded_blas
 from hardy._types import Array, Floats, Ints, Mask
-from hardy.linear._base import LinearClassifier, LinearEstimator, checked_weights, for_each_class
+from hardy.linear._base import LinearClassifier, LinearEstimator, checked_weights
 from hardy.linear._descent import Descent, RowLoss
 from hardy.linear._margins import Loss, as_targets, hinge, logistic
 from hardy.linear._scaling import RegressionScaling, Scaling
@@ -123,7 +123,7 @@ class DROClassifier(_DRO, LinearClassifier):
     @available_if(lambda self: self.loss == "logistic")
     def predict_proba(self, X: Any) -> Floats:
         """Return each row's chance of each class, in the order of `classes_`."""
-        return special.softmax(for_each_class(self._scores(X)), axis=1)
+        return self._chances(X)
 
 
 class DRORegressor(RegressorMixin, _DRO):

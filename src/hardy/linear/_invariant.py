@@ -5,7 +5,6 @@ from functools import partial
 from typing import Any, Literal, Self, TypeAlias
 
 import numpy as np
-from scipy import special
 from sklearn.base import RegressorMixin
 
 from hardy._choices import check_choice
@@ -14,7 +13,7 @@ from hardy._estimator import training_groups
 from hardy._solver import minimise
 from hardy._trials import single_threaded_blas
 from hardy._types import Array, Floats, Ints
-from hardy.linear._base import LinearClassifier, LinearEstimator, for_each_class
+from hardy.linear._base import LinearClassifier, LinearEstimator
 from hardy.linear._descent import whitening
 from hardy.linear._margins import as_targets, logistic
 from hardy.linear._scaling import RegressionScaling, Scaling
@@ -126,7 +125,7 @@ class InvariantClassifier(_Invariant, LinearClassifier):
 
     def predict_proba(self, X: Any) -> Floats:
         """Return each row's chance of each class, in the order of `classes_`."""
-        return special.softmax(for_each_class(self._scores(X)), axis=1)
+        return self._chances(X)
 
 
 class InvariantRegressor(RegressorMixin, _Invariant):

@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any, Literal, Self
 
 import numpy as np
-from scipy import sparse, special
+from scipy import sparse
 from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import row_norms
 from sklearn.utils.metaestimators import available_if
@@ -15,7 +15,6 @@ from hardy._types import Floats, Mask
 from hardy.linear._base import (
     LinearClassifier,
     checked_weights,
-    for_each_class,
 )
 from hardy.linear._labels import believable, outvoted
 from hardy.linear._margins import EXACT, ROUGH, Loss, Margins
@@ -126,7 +125,7 @@ class SeverClassifier(LinearClassifier):
     @available_if(lambda self: self.loss == "logistic")
     def predict_proba(self, X: Any) -> Floats:
         """Return each row's chance of each class, in the order of `classes_`."""
-        return special.softmax(for_each_class(self._scores(X)), axis=1)
+        return self._chances(X)
 
 
 def _is_worthwhile(problem: Margins, kept: Mask, judges: Mask) -> bool:
