@@ -33,6 +33,19 @@ from hardy.moments import (
     Walls,
 )
 from hardy.noise import Flips
+from hardy.online import (
+    Bandit,
+    Columns,
+    Delegated,
+    Feedback,
+    Memory,
+    OnlineRegressor,
+    Optimistic,
+    Reduction,
+    Stream,
+    Survey,
+    Track,
+)
 from hardy.risks import Average, ChiSquare, CVaR, GroupDRO, LossVariance, Trimmed, VREx
 from hardy.shift import AdaptedClassifier, AdaptedRegressor, Embedding, InvariantSubspace
 from hardy.subgroups import FairRepresentation, PostProcessedClassifier
@@ -57,5 +70,7 @@ STORED_TYPES: tuple[type, ...] = (
     *(SeverRegressor, SeverClassifier, TrimmedRegressor, MassartClassifier),
     *(DROClassifier, DRORegressor, InvariantClassifier, InvariantRegressor, VREx),
     *(Corrected, AdaptedClassifier, AdaptedRegressor, Reader, Embedding, InvariantSubspace),
+    *(OnlineRegressor, Reduction, Bandit, Optimistic, Delegated),
+    *(Columns, Stream, Track, Memory, Survey, Feedback),
     *(Schema, Spelling, CategoryEncoder, DateEncoder, NumberEncoder, TextEncoder),
 )

@@ -10,15 +10,19 @@ from hardy.linear._invariant import InvariantClassifier, InvariantRegressor
 from hardy.linear._kernel import KernelRidge, try_kernel
 from hardy.linear._massart import MassartClassifier
 from hardy.linear._penalised import LinearModel, linear_inputs, try_linear
+from hardy.linear._retrim import outnumbers, retrim
+from hardy.linear._scaling import Scaling
 from hardy.linear._sever import sever
 from hardy.linear._sever_classifier import SeverClassifier
 from hardy.linear._sever_regressor import SeverRegressor
+from hardy.linear._squares import DenseSquares
 from hardy.linear._trimmed import TrimmedRegressor
 from hardy.linear._wrapper import Refitter, Sever
 
 __all__ = [
     "DROClassifier",
     "DRORegressor",
+    "DenseSquares",
     "Design",
     "InvariantClassifier",
     "InvariantRegressor",
@@ -27,6 +31,7 @@ __all__ = [
     "MassartClassifier",
     "NaiveBayes",
     "Refitter",
+    "Scaling",
     "Sever",
     "SeverClassifier",
     "SeverRegressor",
@@ -35,6 +40,8 @@ __all__ = [
     "checked_weights",
     "for_each_class",
     "linear_inputs",
+    "outnumbers",
+    "retrim",
     "sever",
     "try_bayes",
     "try_kernel",

@@ -10,7 +10,7 @@ from hardy.moments._pca import FilterPCA
 from hardy.moments._screen import Screen
 from hardy.moments._sparse import sparse_mean
 from hardy.moments._tails import find_breaks
-from hardy.moments._units import Units
+from hardy.moments._units import Units, median_units
 
 __all__ = [
     "Cluster",
@@ -26,6 +26,7 @@ __all__ = [
     "checked_share",
     "find_breaks",
     "find_clusters",
+    "median_units",
     "robust_mean",
     "run_filter",
     "sound_rows",

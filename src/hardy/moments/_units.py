@@ -45,21 +45,35 @@ def _is_nearly_constant(rows: Array, centre: Floats) -> Array:
     return np.count_nonzero(rows != centre, axis=0) < FEW_VALUES
 
 
+def median_units(rows: Array) -> tuple[Floats, Floats]:
+    """Return each column's median, and the median of its nonzero deviations or else infinity."""
+    return _medians(_sorted_columns(rows))[:2]
+
+
+def _sorted_columns(rows: Array) -> Floats:
+    ordered = np.array(rows.T, dtype=float, order="C")
+    ordered.sort()
+    return ordered
+
+
+def _medians(ordered: Floats) -> tuple[Floats, Floats, Floats]:
+    d, n = ordered.shape
+    centre = ordered[:, (n - 1) // 2] / 2 + ordered[:, n // 2] / 2
+    deviations = np.abs(ordered - centre[:, None])
+    deviations.sort()
+    scale = deviations[np.arange(d), n - 1 - np.count_nonzero(deviations, axis=1) // 2]
+    scale[scale <= 1e-14 * np.abs(centre)] = np.inf
+    return centre, scale, deviations
+
+
 def _survey(rows: Array) -> Floats:
     """Return each column's median, the median of its nonzero deviations, and its grain.
 
     The grain is the smallest gap between values. It grows with the share of rows that a typical
     row ties with, up to the whole scale for a flag or a column that is mostly one value.
     """
-    ordered = np.array(rows.T, dtype=float, order="C")
-    ordered.sort()
-    n, columns = len(rows), np.arange(rows.shape[1])
-    centre = ordered[:, (n - 1) // 2] / 2 + ordered[:, n // 2] / 2
-    deviations = np.abs(ordered - centre[:, None])
-    deviations.sort()
-    scale = deviations[columns, n - 1 - np.count_nonzero(deviations, axis=1) // 2]
-    scale[scale <= 1e-14 * np.abs(centre)] = np.inf
-
+    n, ordered = len(rows), _sorted_columns(rows)
+    centre, scale, deviations = _medians(ordered)
     gaps = np.diff(ordered)
     grain = np.min(gaps, axis=1, where=gaps > 0, initial=np.finfo(float).max) / scale
     for column in np.flatnonzero(np.count_nonzero(gaps, axis=1) < 0.75 * n):

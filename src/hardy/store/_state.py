@@ -34,8 +34,10 @@ def to_state(value: Any, attachments: Attachments) -> Any:
         return value
     if isinstance(value, list):
         return [to_state(item, attachments) for item in value]
-    if isinstance(value, tuple):
+    if type(value) is tuple:
         return {"tuple": to_state(list(value), attachments)}
+    if isinstance(value, dict):
+        return {"items": to_state([list(item) for item in value.items()], attachments)}
     kind = type(value).__name__
     if type(value).__module__.partition(".")[0] != "hardy" or _find(kind) is not type(value):
         raise InputError(
@@ -64,6 +66,8 @@ def from_state(state: Any, attachments: Attachments) -> Any:
             return [from_state(item, attachments) for item in state]
         case {"tuple": items}:
             return tuple(from_state(items, attachments))
+        case {"items": items}:
+            return dict(from_state(items, attachments))
         case {"scalar": item, "dtype": dtype}:
             return np.dtype(dtype).type(item)
         case {"objects": items}:

@@ -1,0 +1,121 @@
+"""The standard units of a stream, learned again from time to time on the rows that it remembers."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy import special
+
+from hardy._types import Floats, Mask
+from hardy.linear import Scaling
+from hardy.moments import median_units
+from hardy.online._feedback import Feedback
+from hardy.online._memory import INPUTS, TARGET, WEIGHT
+
+FARTHEST = 1e30
+LONGEST = 12.0  # in standard units for each column: a longer row counts as one of this length
+HEAVIEST = 1000.0  # median weights
+CHANCE = 1e-4
+RESCALED = 100.0
+
+
+@dataclass(frozen=True)
+class Survey:
+    centre: Floats
+    scale: Floats
+    is_constant: Mask  # the scale of such a column is a guess
+    weight: float
+    feedback: Feedback
+
+    @classmethod
+    def learn(cls, samples: list[Floats], before: Self | None, only_ranks: bool) -> Self:
+        """Survey one sample for each action.
+
+        A lone repeated value cannot change how actions rank unless it depends on them, and then it
+        is an outcome. So if `only_ranks`, it always counts.
+        """
+        events = np.concatenate(samples)
+        centre, scale = median_units(events[:, INPUTS])
+        is_constant = np.isinf(scale)
+        scale[is_constant] = np.where(centre, np.abs(centre), 1)[is_constant]
+        if before is not None:
+            known = np.flatnonzero(is_constant & ~before.is_constant)
+            scale[known], is_constant[known] = before.scale[known], False
+
+        def are_outcomes(marked: Mask, count: int) -> bool:
+            tables = [_design(sample[:, INPUTS], centre, scale) for sample in samples]
+            return (only_ranks and count == 1) or _depends(marked, tables)
+
+        weight = float(np.sort(events[:, WEIGHT])[(len(events) - 1) // 2])
+        feedback = Feedback.learn(events[:, TARGET], are_outcomes)
+        return cls(centre, scale, is_constant, weight, feedback)
+
+    @property
+    def spread(self) -> float:
+        return self.feedback.spread or 1.0
+
+    def __call__(self, events: Floats) -> tuple[Floats, Floats]:
+        """Return the standard columns, then ones, then the target; and each row's weight."""
+        table = _design(events[:, INPUTS], self.centre, self.scale, spare=1)
+        table[:, -1] = (events[:, TARGET] - self.feedback.centre) / self.spread
+        weights = np.minimum(events[:, WEIGHT] / self.weight, HEAVIEST)
+        lengths = np.vecdot(table[:, :-1], table[:, :-1]) / (LONGEST**2 * (len(self.scale) + 1))
+        if max(lengths.max(initial=0), np.abs(table[:, -1]).max(initial=0)) > FARTHEST:
+            table.clip(-FARTHEST, FARTHEST, out=table)
+        return table, weights / np.maximum(lengths, 1)
+
+    def is_surprised_by(self, events: Floats) -> bool:
+        inputs, constant = events[:, INPUTS], self.is_constant
+        has_moved = constant.any() and np.any(inputs[:, constant] != self.centre[constant])
+        return bool(has_moved) or self.feedback.is_surprised_by(events[:, TARGET])
+
+    def raw(self, coef: Floats) -> Floats:
+        """Return coefficients for the raw columns. The intercept is last on the first axis."""
+        return Scaling(self.centre, self.scale, has_intercept=True).restore(coef)
+
+    def converter(self, old: Self) -> Floats | None:
+        """Return the matrix that takes rows of the old standard table to rows of this one.
+
+        None if a wild value had set the old units, so that nothing learned in them is of use.
+        """
+        (centre, scale), (old_centre, old_scale) = self._units(), old._units()
+        was_measured = np.append(~old.is_constant, (True, old.feedback.spread > 0))
+        ratio = np.where(was_measured, old_scale / scale, 1)
+        if ratio.max() > RESCALED:
+            return None
+        matrix = np.diag(ratio)
+        matrix[-2] += ((old_centre - centre) / scale).clip(-FARTHEST, FARTHEST)
+        return matrix
+
+    def _units(self) -> tuple[Floats, Floats]:
+        return np.append(self.centre, (0, self.feedback.centre)), np.append(
+            self.scale, (1, self.spread)
+        )
+
+    def widened(self, width: int) -> Self:
+        """Add columns that have been 0 so far."""
+        more = (0, width - len(self.scale))
+        scale, constant = (
+            np.pad(a, more, constant_values=1) for a in (self.scale, self.is_constant)
+        )
+        return type(self)(np.pad(self.centre, more), scale, constant, self.weight, self.feedback)
+
+
+def _design(inputs: Floats, centre: Floats, scale: Floats, spare: int = 0) -> Floats:
+    n, d = inputs.shape
+    table = np.empty((n, d + 1 + spare))
+    np.multiply(inputs - centre, 1 / scale, out=table[:, :d])
+    table[:, d] = 1
+    return table
+
+
+def _depends(marked: Mask, tables: list[Floats]) -> bool:
+    """Say whether the inputs or the action tell which rows are marked, by a chi-square test."""
+    scores = (marked - marked.mean()) / marked.std()
+    ends = np.cumsum([len(table) for table in tables])
+    explained, freedom = 0.0, -1
+    for table, part in zip(tables, np.split(scores, ends[:-1]), strict=True):
+        bounded = table.clip(-LONGEST, LONGEST)
+        coef, _, rank, _ = np.linalg.lstsq(bounded.T @ bounded, part @ bounded)
+        explained, freedom = explained + part @ bounded @ coef, freedom + rank
+    return bool(special.chdtrc(max(freedom, 1), max(explained, 0)) < CHANCE)
