@@ -20,7 +20,7 @@ from hardy.online._regressor import OnlineRegressor
 from hardy.online._scorers import Delegated, Optimistic
 from hardy.online._squarecb import squarecb
 
-GREED, GREED_WITHOUT_OPTIMISM = 50.0, 5.0
+GREED, GREED_WITHOUT_OPTIMISM = 100.0, 5.0
 PACE = 12
 DRAWS = 1024
 MAX_MODELS = 1000
@@ -42,7 +42,7 @@ class Bandit(BaseEstimator):
         Those on offer unless `choose` says otherwise: their labels, or how many there are.
     greed
         SquareCB's `gamma` is `greed * sqrt(losses learned) / their spread`. Lower it to explore
-        more, as for a log on which other policies will be evaluated. ``"auto"`` is 50, or 5
+        more, as for a log on which other policies will be evaluated. ``"auto"`` is 100, or 5
         without optimism.
     optimism
         The standard errors by which each predicted loss is lowered, which directs exploration to
@@ -68,7 +68,7 @@ class Bandit(BaseEstimator):
         *,
         actions: int | Sequence[Hashable] | None = None,
         greed: float | Literal["auto"] = "auto",
-        optimism: float = 0.75,
+        optimism: float = 0.9,
         random_state: Any = 0,
     ) -> None:
         for name, value in {"greed": 1 if greed == "auto" else greed, "optimism": optimism}.items():
@@ -131,7 +131,7 @@ class Bandit(BaseEstimator):
             self._learn(offer, loss)
 
     def predict(self, contexts: Any, actions: int | Sequence[Hashable] | None = None) -> Floats:
-        """Return each action's expected loss, or NaN if it was never offered. This changes nothing."""
+        """Return each action's expected loss, or NaN if it was never offered."""
         offer = self._read(contexts, actions, grows=False)
         labels = offer.labels or range(len(offer.rows))
         losses = np.full(len(labels), np.nan)
@@ -183,8 +183,3 @@ class Bandit(BaseEstimator):
         models = self._adopt(offer)
         self.scorer_.learn(models[0] if models else 0, offer.rows, loss)
         self.learned_ += 1
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.requires_fit = False
-        return tags

@@ -55,9 +55,9 @@ class Columns:
 
     def read(self, rows: Any, grows: bool, owner: str = "The model") -> tuple[Floats, "Columns"]:
         """Return a checked matrix, and the columns that it has. New keys count only if `grows`."""
-        if type(rows) is np.ndarray and rows.shape[1:] == self._shape and rows.dtype is FLOAT:
-            if rows.size and np.vdot(rows, rows) < LARGEST**2:
-                return rows, self
+        is_usual = type(rows) is np.ndarray and rows.shape[1:] == self._shape and rows.size
+        if is_usual and rows.dtype is FLOAT and np.vdot(rows, rows) < LARGEST**2:
+            return rows, self
         if hasattr(rows, "columns") and (self.names or not self.width):
             matrix, columns = self._read_frame(rows, grows)
         elif isinstance(rows, list | tuple) and rows and all(map(is_named, rows)):
@@ -67,7 +67,8 @@ class Columns:
             columns = self if self.width else Columns(matrix.shape[1])
         if matrix.shape[1] != columns.width:
             raise InputError(
-                f"X has {matrix.shape[1]} features, but {owner} is expecting {self.width} features as input."
+                f"X has {matrix.shape[1]} features, but {owner} is expecting {self.width} "
+                "features as input."
             )
         return matrix.clip(-LARGEST, LARGEST), columns
 

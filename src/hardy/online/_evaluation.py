@@ -8,7 +8,7 @@ import numpy as np
 
 from hardy._errors import InputError
 from hardy._types import Floats
-from hardy._words import count, quote
+from hardy._words import quote
 from hardy.online._bandit import Bandit
 from hardy.online._columns import finite
 from hardy.online._decision import Decision
@@ -58,9 +58,7 @@ def evaluate_policy(
     """
     log, y = list(decisions), finite(list(losses), "The losses")
     if y.shape != (len(log),) or len(log) < 2:
-        raise InputError(
-            f"Give 2 or more decisions and a loss for each, not {count(len(log), 'decision')} and {y.size:,}."
-        )
+        raise InputError("Give two or more decisions, and one loss for each.")
     judges = Bandit(), Bandit()
     for half, judge in enumerate(judges):
         judge.learn_many(log[1 - half :: 2], y[1 - half :: 2])
@@ -86,7 +84,7 @@ def evaluate_policy(
 def _replay(
     policy: Callable[[Any, Any], Any], decision: Decision, loss: float, judge: Bandit
 ) -> tuple[float, float, float, bool]:
-    """Return the policy's chance of that action, its expected loss, the residual, and the verdict."""
+    """Return the policy's chance of that action and expected loss; the residual; the verdict."""
     assert isinstance(judge.scorer_, Optimistic)
     stream = judge.scorer_.stream
     assert stream.survey is not None
@@ -109,6 +107,6 @@ def _chances(answer: Any, offered: list[Any]) -> Floats:
     chances = np.array([by_action.get(action, 0) for action in offered], dtype=float)
     if chances.min() < 0 or not np.isclose(chances.sum(), 1):
         raise InputError(
-            f"The policy must return one of the actions, or their probabilities, not {quote(answer)}."
+            f"The policy must return an action or their probabilities, not {quote(answer)}."
         )
     return chances

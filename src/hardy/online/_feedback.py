@@ -34,14 +34,16 @@ class Feedback:
 
     @classmethod
     def learn(cls, y: Floats, are_outcomes: Callable[[Mask, int], bool]) -> Self:
-        """`are_outcomes(rows, count)` says if that many repeated values, in those rows, are real."""
+        """`are_outcomes(rows, count)` says if so many values, repeated in those rows, are real."""
         centre, spread, reach = location(y)
         is_tame = np.abs(y - centre) <= reach
         values, counts = np.unique(y, return_counts=True)
         is_repeated = counts >= max(MIN_REPEATS, MIN_REPEATED_SHARE * len(y))
         repeated, tame = values[is_repeated], values[np.abs(values - centre) <= reach]
         if len(tame) == 2 and len(repeated):
-            return cls(centre, spread, reach, repeated, values[:0], True, *tame.tolist())
+            low, high = tame.tolist()
+            middle, half = (low + high) / 2, (high - low) / 2
+            return cls(middle, half, reach + half, repeated, values[:0], True, low, high)
         is_common = 2 * counts >= is_tame.sum()
         spikes = values[(is_repeated & _stands_out(counts)) | is_common]
         marked = np.isin(y, spikes)
@@ -93,6 +95,5 @@ def _edges(spikes: Floats, others: Floats) -> tuple[float, float]:
         return -np.inf, np.inf
     least, middle, most = np.quantile(others, [EDGE, 0.5, 1 - EDGE])
     near = spikes[np.abs(spikes - middle) <= abs(middle) + 2 * (most - least)]
-    return float(max(near[near < least], default=-np.inf)), float(
-        min(near[near > most], default=np.inf)
-    )
+    below, above = near[near < least].tolist(), near[near > most].tolist()
+    return max(below, default=-np.inf), min(above, default=np.inf)

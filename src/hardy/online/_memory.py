@@ -61,13 +61,20 @@ class Memory:
         """Empty the buffer. A row's chance to be in the sample halves with each half-life."""
         rows, size = self.pending, max(SAMPLE, SAMPLE_PER_COLUMN * self.width)
         luck = np.random.default_rng([seed, self.passed]).gumbel(size=len(rows))
-        priority = np.append(self.priority, luck + np.log(2) * rows[:, TIME] / half_life)
-        if len(self.sample) < size:
-            best = np.argsort(-priority)[:size]
-            self.sample, self.priority = np.concatenate([self.sample, rows])[best], priority[best]
-        else:
-            is_best = np.zeros(len(priority), bool)
-            is_best[np.argpartition(-priority, size)[:size]] = True
-            leaving, entering = ~is_best[:size], is_best[size:]
-            self.sample[leaving], self.priority[leaving] = rows[entering], priority[size:][entering]
+        priority = luck + np.log(2) * rows[:, TIME] / half_life
+        if room := size - len(self.sample):
+            self.sample = np.concatenate([self.sample, rows[:room]])
+            self.priority = np.append(self.priority, priority[:room])
+        rivals = room + np.flatnonzero(priority[room:] > self.priority.min())
+        if len(rivals):
+            weakest = np.argpartition(self.priority, len(rivals))[: len(rivals)]
+            weakest, rivals = (
+                weakest[self.priority[weakest].argsort()],
+                rivals[(-priority[rivals]).argsort()],
+            )
+            wins = priority[rivals] > self.priority[weakest]
+            self.sample[weakest[wins]], self.priority[weakest[wins]] = (
+                rows[rivals[wins]],
+                priority[rivals[wins]],
+            )
         self.passed, self.filled = self.passed + self.filled, 0

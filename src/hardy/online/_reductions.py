@@ -1,8 +1,8 @@
 """The reductions of Chen, Koehler, Moitra and Yau, from online to offline robust regression.
 
-The coefficients `w` stay fixed while a buffer gathers. Once its trimmed fit `v` differs from them by
-more than its own error, `g = S (w - v)` separates `w` from the truth, where `S` is the buffer's
-second moment. Unlike the paper's, a buffer makes every update that it justifies before it is emptied.
+The coefficients `w` stay fixed while a buffer gathers. Once its trimmed fit `v` differs from them
+by more than its own error, `g = S (w - v)` separates `w` from the truth, where `S` is the buffer's
+second moment. Unlike the paper's, a buffer makes all the updates that it justifies, not just one.
 """
 
 from dataclasses import dataclass
@@ -13,6 +13,7 @@ from hardy._types import Floats
 from hardy.online._stream import Stream
 
 SEPARATED, CAUGHT_UP = 4.0, 0.25  # times the squared error that `v` is expected to have
+FEWEST_ROWS, FEWEST_A_COLUMN = 100, 6
 RADIUS = 10.0
 UPDATES_A_ROW = 8
 
@@ -39,6 +40,7 @@ class Reduction:
     axes: Floats | None = None
     consulted: int = 0
     is_moving: bool = False
+    has_begun: bool = False  # until the first buffer is long enough, its own fit is used
 
     def widen(self, width: int) -> None:
         self.plane = np.insert(self.plane, -1, np.zeros(width + 1 - len(self.plane)))
@@ -51,7 +53,11 @@ class Reduction:
         raw = stream.survey.raw(np.eye(p) * stream.survey.spread)
         gram, error = track.admitted[:-1, :-1], p * track.noise**2
         w = np.linalg.solve(raw, self.plane - stream.plane(0))  # `v` is the origin
-        if not self.is_moving and (stream.time < 2 * p + 8 or w @ gram @ w <= SEPARATED * error):
+        if stream.reviewed < max(FEWEST_ROWS, FEWEST_A_COLUMN * p):
+            self.plane = self.plane if self.has_begun else stream.plane(0)
+            return False
+        self.has_begun = True
+        if not self.is_moving and w @ gram @ w <= SEPARATED * error:
             return False
         axes = self._ellipsoid(raw, w) if self.method == "cutting-plane" else None
         for _ in range(UPDATES_A_ROW * (stream.time - self.consulted) + 1):

@@ -153,7 +153,7 @@ class OnlineRegressor(RegressorMixin, BaseEstimator):
 
     def new_stream(self, width: int, pace: int = PACE, only_ranks: bool = False) -> Stream:
         half_life = inf if self.half_life is None else self.half_life
-        if not isinstance(half_life, Real) or not MIN_HALF_LIFE <= half_life:
+        if not isinstance(half_life, Real) or not float(half_life) >= MIN_HALF_LIFE:
             raise InputError(
                 f"half_life must be None or from {MIN_HALF_LIFE} up, not {half_life!r}."
             )

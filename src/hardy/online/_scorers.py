@@ -56,7 +56,7 @@ class Optimistic:
             self._refresh(changed)
 
     def _refresh(self, models: Any) -> None:
-        """Each map takes a row to its prediction, then to a vector as long as its standard error."""
+        """A map takes a row to its prediction, then a vector as long as its standard error."""
         survey = self.stream.survey
         self.spread = survey.spread if survey else 1.0
         for model in models if survey else ():
@@ -68,7 +68,7 @@ class Optimistic:
 
 @dataclass
 class Delegated:
-    """Copies of any regressor with `learn_one` and `predict_one`, or `partial_fit` and `predict`."""
+    """Copies of a regressor with `learn_one` and `predict_one`, or `partial_fit` and `predict`."""
 
     template: Any
     models: list[Any] = field(default_factory=list)

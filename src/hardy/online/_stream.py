@@ -10,7 +10,7 @@ from hardy.online._memory import HORIZON, INPUTS, TARGET, TIME, WEIGHT, Memory
 from hardy.online._survey import Survey
 from hardy.online._track import Track
 
-REVIEW_GROWTH = 3
+REVIEW_GROWTH, YOUNG = 4, 100  # reviews come at doubling ages until then
 LONGEST_WAIT = 32  # for a review, in buffers
 
 
@@ -112,7 +112,7 @@ class Stream:
         if self.is_in_doubt:
             return waited >= min(age / 4, self.half_life / 4, buffer * len(self.tracks) / 2)
         longest = min(self.half_life / 2, LONGEST_WAIT * buffer * len(self.tracks))
-        return waited >= min((REVIEW_GROWTH - 1) * age, longest)
+        return waited >= min(age if age < YOUNG else (REVIEW_GROWTH - 1) * age, longest)
 
     def review(self) -> list[int]:
         """Survey the remembered rows, and fit every track afresh."""

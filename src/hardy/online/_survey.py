@@ -1,6 +1,6 @@
 """The standard units of a stream, learned again from time to time on the rows that it remembers."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -13,10 +13,14 @@ from hardy.online._feedback import Feedback
 from hardy.online._memory import INPUTS, TARGET, WEIGHT
 
 FARTHEST = 1e30
-LONGEST = 12.0  # in standard units for each column: a longer row counts as one of this length
+LONGEST = (
+    12.0  # in standard units for each column: the longer a row is past this, the less it pulls
+)
 HEAVIEST = 1000.0  # median weights
+WILD = 20.0  # median deviations
+FEW = 5
 CHANCE = 1e-4
-RESCALED = 100.0
+RESCALED = 100.0  # a unit that shrinks by more than this was wrong
 
 
 @dataclass(frozen=True)
@@ -24,6 +28,7 @@ class Survey:
     centre: Floats
     scale: Floats
     is_constant: Mask  # the scale of such a column is a guess
+    is_thin: Mask  # that of such a column rests on a few values at most
     weight: float
     feedback: Feedback
 
@@ -38,6 +43,8 @@ class Survey:
         centre, scale = median_units(events[:, INPUTS])
         is_constant = np.isinf(scale)
         scale[is_constant] = np.where(centre, np.abs(centre), 1)[is_constant]
+        bounded = ((events[:, INPUTS] - centre) / scale).clip(-WILD, WILD)
+        scale *= np.maximum(np.vecdot(bounded, bounded, axis=0) / len(events), 1) ** 0.5
         if before is not None:
             known = np.flatnonzero(is_constant & ~before.is_constant)
             scale[known], is_constant[known] = before.scale[known], False
@@ -48,7 +55,9 @@ class Survey:
 
         weight = float(np.sort(events[:, WEIGHT])[(len(events) - 1) // 2])
         feedback = Feedback.learn(events[:, TARGET], are_outcomes)
-        return cls(centre, scale, is_constant, weight, feedback)
+        return cls(
+            centre, scale, is_constant, np.count_nonzero(bounded, axis=0) < FEW, weight, feedback
+        )
 
     @property
     def spread(self) -> float:
@@ -62,12 +71,15 @@ class Survey:
         lengths = np.vecdot(table[:, :-1], table[:, :-1]) / (LONGEST**2 * (len(self.scale) + 1))
         if max(lengths.max(initial=0), np.abs(table[:, -1]).max(initial=0)) > FARTHEST:
             table.clip(-FARTHEST, FARTHEST, out=table)
-        return table, weights / np.maximum(lengths, 1)
+        return table, weights / np.maximum(lengths, 1).clip(0, FARTHEST**4) ** 2
 
     def is_surprised_by(self, events: Floats) -> bool:
-        inputs, constant = events[:, INPUTS], self.is_constant
-        has_moved = constant.any() and np.any(inputs[:, constant] != self.centre[constant])
-        return bool(has_moved) or self.feedback.is_surprised_by(events[:, TARGET])
+        if self.is_thin.any():
+            moves = np.abs(events[:, INPUTS] - self.centre)[:, self.is_thin]
+            usual = np.where(self.is_constant, np.inf, self.scale / RESCALED)[self.is_thin]
+            if np.any((moves > 0) & (moves < usual)):
+                return True
+        return self.feedback.is_surprised_by(events[:, TARGET])
 
     def raw(self, coef: Floats) -> Floats:
         """Return coefficients for the raw columns. The intercept is last on the first axis."""
@@ -95,10 +107,17 @@ class Survey:
     def widened(self, width: int) -> Self:
         """Add columns that have been 0 so far."""
         more = (0, width - len(self.scale))
-        scale, constant = (
-            np.pad(a, more, constant_values=1) for a in (self.scale, self.is_constant)
+        ones = (
+            np.pad(a, more, constant_values=1) for a in (self.scale, self.is_constant, self.is_thin)
         )
-        return type(self)(np.pad(self.centre, more), scale, constant, self.weight, self.feedback)
+        scale, is_constant, is_thin = ones
+        return replace(
+            self,
+            centre=np.pad(self.centre, more),
+            scale=scale,
+            is_constant=is_constant,
+            is_thin=is_thin,
+        )
 
 
 def _design(inputs: Floats, centre: Floats, scale: Floats, spare: int = 0) -> Floats:

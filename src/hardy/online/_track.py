@@ -162,10 +162,10 @@ class Track:
 
 
 def _gram(table: Floats, weights: Floats) -> Floats:
-    used = np.flatnonzero(weights)
-    rows = table[used]
-    if np.any(weights[used] != 1):
-        rows *= np.sqrt(weights[used, None])
+    (used,) = weights.nonzero()
+    rows, factors = table.take(used, axis=0), weights[used]
+    if (factors != 1).any():
+        rows *= np.sqrt(factors[:, None])
     return rows.T @ rows
 
 

@@ -14,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 from hardy import __version__
 from hardy._errors import InputError
 from hardy._files import replacing
+from hardy.online import Bandit
 from hardy.store._state import Attachments, from_state, to_state
 
 FORMAT = 1
@@ -24,7 +25,8 @@ MAX_UNPACKED_BYTES = 4 * 2**30
 def save(model: Any, path: str | PathLike[str]) -> None:
     """Write a fitted model to one file, which replaces an earlier one only once it is whole.
 
-    The file holds no training rows, so `report_` and `suspicion_` are not in it.
+    The file holds no training rows, so `report_` and `suspicion_` are not in it. Only the models
+    of `hardy.online` keep a sample of their stream, which they need to go on.
     """
     with replacing(Path(path)) as (draft,):
         write_model(model, draft)
@@ -33,7 +35,7 @@ def save(model: Any, path: str | PathLike[str]) -> None:
 def write_model(model: Any, path: Path) -> None:
     attachments: Attachments = {}
     state = to_state(model, attachments)
-    check_is_fitted(model)
+    _check_ready(model)
     manifest = json.dumps({"format": FORMAT, "hardy": __version__, "model": state})
     with zipfile.ZipFile(path, "w") as archive:
         for name, content in {MANIFEST: manifest, **attachments}.items():
@@ -64,7 +66,7 @@ def load(path: str | PathLike[str]) -> Any:
             names = set(archive.namelist()) - {MANIFEST}
             attachments = {name: _unpack(name, archive.read(name)) for name in names}
         model = from_state(manifest["model"], attachments)
-        check_is_fitted(model)
+        _check_ready(model)
         return model
     except (InputError, PermissionError):
         raise
@@ -75,6 +77,11 @@ def load(path: str | PathLike[str]) -> Any:
         raise InputError(
             f"{path} is damaged or is not a hardy model; restore it from a copy, or fit again."
         ) from error
+
+
+def _check_ready(model: Any) -> None:
+    if not isinstance(model, Bandit):  # it has no `fit`, and is ready from the start
+        check_is_fitted(model)
 
 
 def _pack(content: Any) -> bytes:
