@@ -164,8 +164,8 @@ def fit(
 
 @app.command()
 def predict(
-    model: Annotated[Path, Argument(help="The model.hardy that fit wrote.")],
-    table: Table,
+    model: Annotated[Path, Argument(help="The model.hardy that fit or adapt wrote.")],
+    table: Annotated[Path, Argument(help="A table, or a folder for a model of images.")],
     output: Annotated[
         Path, Option("-o", "--output", metavar="FILE", help=".csv, .tsv or .parquet")
     ],
@@ -176,13 +176,60 @@ def predict(
     decimal: Decimal = None,
     date_order: DateOrder = None,
 ) -> None:
-    """Write a prediction for each row of a table."""
+    """Write a prediction for each row of a table, or each image in a folder."""
     with _working():
         from hardy import jobs
         from hardy.tables import ReadOptions
 
         options = ReadOptions(separator, header_row, sheet, encoding, decimal, date_order)
         told = jobs.predict(model, table, output, options)
+    _say(*told)
+
+
+@app.command()
+def adapt(
+    source: Annotated[Path, Argument(help="Labelled images: a subfolder for each class.")],
+    deploy: Annotated[Path, Argument(help="Unlabelled images from where the model will run.")],
+    output: Folder,
+    encoder: Annotated[
+        str, Option(metavar="NAME", help="small, or a Hugging Face model's name or folder.")
+    ] = "auto",
+    method: Annotated[
+        str, Option(metavar="NAME", help="Such as dann, sentry or simclr+sentry.")
+    ] = "auto",
+    fine_tune: Annotated[
+        bool, Option("--fine-tune", help="Train all of a pretrained encoder.")
+    ] = False,
+    augment: Annotated[
+        str, Option(metavar="NAME", help="The views to train on, as the ranking names them.")
+    ] = "auto",
+    also_source: Annotated[
+        list[Path] | None, Option(metavar="DIR", help="Another labelled domain.")
+    ] = None,
+    unlabelled: Annotated[
+        list[Path] | None, Option(metavar="DIR", help="More images to pre-train on.")
+    ] = None,
+    rank: Annotated[bool, Option("--rank", help="Rank augmentations for these domains.")] = False,
+    labelled: Annotated[
+        Path | None,
+        Option(metavar="DIR", help="A few labelled deployment images, to score and rank by."),
+    ] = None,
+    steps: Annotated[
+        int | None, Option(metavar="N", min=1, help="Of each stage of training.")
+    ] = None,
+    side: Annotated[
+        int | None, Option(metavar="N", min=16, max=1024, help="The pixels to resize to.")
+    ] = None,
+    seed: Seed = 0,
+) -> None:
+    """Train on labelled images, and adapt to unlabelled ones. Run it again to resume."""
+    with _working():
+        from hardy import jobs
+
+        options = jobs.AdaptOptions(
+            encoder, method, fine_tune, augment, unlabelled or [], rank, labelled, steps, side, seed
+        )
+        told = jobs.adapt([source, *(also_source or [])], deploy, output, options)
     _say(*told)
 
 

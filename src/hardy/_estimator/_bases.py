@@ -83,10 +83,7 @@ class TableClassifier(ClassifierMixin, TableEstimator):
 
     def predict_columns(self, features: Features) -> Columns:
         """Return the columns that `hardy predict` writes for encoded rows."""
-        chances = self._predict(features)
-        columns = {"prediction": tables.as_series(self.classes_).gather(chances.argmax(axis=1))}
-        labelled = zip(self.classes_, chances.T, strict=True)
-        return columns | {f"probability_{label}": pl.Series(p) for label, p in labelled}
+        return tables.prediction_columns(self.classes_, self._predict(features))
 
 
 class TableRegressor(RegressorMixin, TableEstimator):

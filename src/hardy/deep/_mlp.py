@@ -15,9 +15,9 @@ from hardy._estimator import TableClassifier, TableEstimator, TableRegressor, he
 from hardy._features import Examples, Features
 from hardy._random import as_generator
 from hardy._types import Floats, Ints
+from hardy.deep._descent import one_thread, train_epochs
 from hardy.deep._loss import RiskLoss
 from hardy.deep._network import Network, Perceptron, initial_layers
-from hardy.deep._training import one_thread, train
 from hardy.linear import Design
 from hardy.risks import Risk
 
@@ -91,7 +91,7 @@ class _MLP(TableEstimator):
         is_held = held_out_fifth(examples, rng) & stops
         rows, held = np.flatnonzero(~is_held), np.flatnonzero(is_held)
         steps = ceil(len(rows) / self.batch_size)
-        self.epochs_ = train(
+        self.epochs_ = train_epochs(
             model,
             torch.optim.AdamW(
                 model.parameters(), self.learning_rate, weight_decay=self.weight_decay, fused=True

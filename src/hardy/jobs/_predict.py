@@ -9,6 +9,7 @@ from hardy._files import check_outputs, replacing
 from hardy._findings import Finding
 from hardy._progress import announce
 from hardy._words import count
+from hardy.jobs._images import predict_images
 from hardy.store import load
 
 
@@ -17,6 +18,8 @@ def predict(model_path: Path, path: Path, output: Path, options: tables.ReadOpti
     check_outputs([output], [model_path, path])
     tables.check_format(output)
     model = load(model_path)
+    if hasattr(model, "side_"):
+        return predict_images(model, path, output)
     if not hasattr(model, "schema_"):
         raise InputError(f"{model_path} holds a {type(model).__name__}; use hardy.load for that.")
     schema = model.schema_

@@ -14,7 +14,9 @@ def retrim(problem: DenseSquares, share: float) -> Solution:
     """Trim from the present fit and, only if that loses most of some direction, also by SCRAM."""
     tied = np.zeros(len(problem.y), bool)
     solution = readmit(trim(problem, share), tied)
-    if not outnumbers(problem.gram_of(1.0 - solution.kept)[:-1, :-1], problem.gram[:-1, :-1]):
+    if not outnumbers(
+        problem.gram_of(np.where(solution.kept, 0.0, 1.0))[:-1, :-1], problem.gram[:-1, :-1]
+    ):
         return solution
     problem.fit(~tied)
     return best_of([solution, readmit(trim(problem, share, spectral=True), tied)])

@@ -99,7 +99,7 @@ def _replay(
     )
     residual = loss - predicted[taken]
     is_trusted = stream.trusts(judge.models_.get(decision.action, 0), loss, residual)
-    return chances[taken], chances @ predicted, residual * is_trusted, is_trusted
+    return chances[taken], float(chances @ predicted), residual * is_trusted, is_trusted
 
 
 def _chances(answer: Any, offered: list[Any]) -> Floats:

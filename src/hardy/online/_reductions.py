@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hardy._types import Floats
+from hardy._types import Array, Floats
 from hardy.online._stream import Stream
 
 SEPARATED, CAUGHT_UP = 4.0, 0.25  # times the squared error that `v` is expected to have
@@ -52,7 +52,7 @@ class Reduction:
         assert stream.survey is not None
         raw = stream.survey.raw(np.eye(p) * stream.survey.spread)
         gram, error = track.admitted[:-1, :-1], p * track.noise**2
-        w = np.linalg.solve(raw, self.plane - stream.plane(0))  # `v` is the origin
+        w: Array = np.linalg.solve(raw, self.plane - stream.plane(0))  # `v` is the origin
         if stream.reviewed < max(FEWEST_ROWS, FEWEST_A_COLUMN * p):
             self.plane = self.plane if self.has_begun else stream.plane(0)
             return False
@@ -62,7 +62,7 @@ class Reduction:
         axes = self._ellipsoid(raw, w) if self.method == "cutting-plane" else None
         for _ in range(UPDATES_A_ROW * (stream.time - self.consulted) + 1):
             g = gram @ w
-            self.is_moving = bool((gap := g @ w) > CAUGHT_UP * error)
+            self.is_moving = bool((gap := float(g @ w)) > CAUGHT_UP * error)
             if not self.is_moving:
                 break
             w, axes = (gradient_step(w, g, gap), None) if axes is None else cut(w, axes, g)
@@ -70,7 +70,7 @@ class Reduction:
         self.consulted = stream.time * self.is_moving
         return not self.is_moving
 
-    def _ellipsoid(self, raw: Floats, w: Floats) -> Floats:
+    def _ellipsoid(self, raw: Floats, w: Floats) -> Array:
         """Start a new one if `v` is outside, as a new direction or a real change can put it."""
         if self.axes is not None:
             axes = np.linalg.solve(raw, self.axes)

@@ -64,6 +64,8 @@ class OnlineRegressor(RegressorMixin, BaseEstimator):
 
     columns_ = Columns()  # until the first event
     carry_ = 0.0
+    stream_: Stream
+    reduction_: Reduction | None
 
     def __init__(
         self,
@@ -135,8 +137,8 @@ class OnlineRegressor(RegressorMixin, BaseEstimator):
         if fresh.partial_fit(X, y, sample_weight).stream_.time:
             fresh.stream_.review()
             fresh._publish()
-        vars(self).pop("feature_names_in_", None)
-        vars(self).update(vars(fresh), carry_=0.0)
+        self.__dict__.pop("feature_names_in_", None)
+        self.__dict__.update(vars(fresh), carry_=0.0)
         return self
 
     def predict(self, X: Any) -> Floats:

@@ -59,9 +59,10 @@ class Optimistic:
         """A map takes a row to its prediction, then a vector as long as its standard error."""
         survey = self.stream.survey
         self.spread = survey.spread if survey else 1.0
-        for model in models if survey else ():
-            self._maps[model, :, 0] = self.stream.plane(model)
-            self._maps[model, :, 1:] = survey.raw(self.stream.tracks[model].root * self.spread)
+        if survey:
+            for model in models:
+                self._maps[model, :, 0] = self.stream.plane(model)
+                self._maps[model, :, 1:] = survey.raw(self.stream.tracks[model].root * self.spread)
         self._all = list(range(len(self._maps)))
         self._slopes, self._offsets = self._maps[:1, :-1].sum(0), self._maps[:1, -1].sum(0)
 

@@ -120,7 +120,7 @@ class Stream:
         samples = [track.memory.voters(since)[0] for track in self.tracks]
         old = self.survey
         self.survey = survey = Survey.learn(samples, old, self.only_ranks)
-        converter = old and survey.converter(old)
+        converter = survey.converter(old) if old else None
         is_overturned = False
         for track in self.tracks:
             track.fade(self.time, self.half_life)

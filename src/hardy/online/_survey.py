@@ -16,7 +16,7 @@ FARTHEST = 1e30
 LONGEST = (
     12.0  # in standard units for each column: the longer a row is past this, the less it pulls
 )
-HEAVIEST = 1000.0  # median weights
+HEAVIEST = 100.0  # median weights
 WILD = 20.0  # median deviations
 FEW = 5
 CHANCE = 1e-4
@@ -44,7 +44,7 @@ class Survey:
         is_constant = np.isinf(scale)
         scale[is_constant] = np.where(centre, np.abs(centre), 1)[is_constant]
         bounded = ((events[:, INPUTS] - centre) / scale).clip(-WILD, WILD)
-        scale *= np.maximum(np.vecdot(bounded, bounded, axis=0) / len(events), 1) ** 0.5
+        scale *= np.maximum(np.vecdot(bounded.T, bounded.T) / len(events), 1) ** 0.5
         if before is not None:
             known = np.flatnonzero(is_constant & ~before.is_constant)
             scale[known], is_constant[known] = before.scale[known], False
@@ -107,16 +107,12 @@ class Survey:
     def widened(self, width: int) -> Self:
         """Add columns that have been 0 so far."""
         more = (0, width - len(self.scale))
-        ones = (
-            np.pad(a, more, constant_values=1) for a in (self.scale, self.is_constant, self.is_thin)
-        )
-        scale, is_constant, is_thin = ones
         return replace(
             self,
             centre=np.pad(self.centre, more),
-            scale=scale,
-            is_constant=is_constant,
-            is_thin=is_thin,
+            scale=np.pad(self.scale, more, constant_values=1),
+            is_constant=np.pad(self.is_constant, more, constant_values=True),
+            is_thin=np.pad(self.is_thin, more, constant_values=True),
         )
 
 

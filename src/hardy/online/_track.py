@@ -41,10 +41,9 @@ class Track:
     @classmethod
     def empty(cls, width: int) -> Self:
         p = width + 1
-        grams = np.zeros((3, p + 1, p + 1))
-        return cls(
-            Memory.empty(width), *grams, np.zeros(p), np.eye(p) / (RIDGE * p) ** 0.5, np.zeros(3)
-        )
+        settled, refused, admitted = np.zeros((3, p + 1, p + 1))
+        root = np.eye(p) / (RIDGE * p) ** 0.5
+        return cls(Memory.empty(width), settled, refused, admitted, np.zeros(p), root, np.zeros(3))
 
     def widen(self, width: int) -> None:
         """Add columns that have been 0 so far."""

@@ -12,8 +12,17 @@ from hardy.auto import STORED_TYPES
 Attachments: TypeAlias = dict[str, Any]  # arrays and long texts, by file name
 
 TYPES = {kind.__name__: kind for kind in STORED_TYPES}
-DEEP_TYPES = ("MLPClassifier", "MLPRegressor", "Network")  # by name, as they import PyTorch
-ABOUT_TRAINING_ROWS = {"report_", "suspicion_", "weights_"}
+# By name, as they import PyTorch.
+DEEP_TYPES = (
+    "MLPClassifier",
+    "MLPRegressor",
+    "Network",
+    "AdaptedNetwork",
+    "PackedClassifier",
+    "Augment",
+    "Perturb",
+)
+ABOUT_TRAINING_ROWS = {"report_", "suspicion_", "weights_", "deployed_"}
 LONG_TEXT = 1000
 
 
@@ -38,6 +47,7 @@ def to_state(value: Any, attachments: Attachments) -> Any:
         return {"tuple": to_state(list(value), attachments)}
     if isinstance(value, dict):
         return {"items": to_state([list(item) for item in value.items()], attachments)}
+    value = value.packed() if hasattr(value, "packed") else value
     kind = type(value).__name__
     if type(value).__module__.partition(".")[0] != "hardy" or _find(kind) is not type(value):
         raise InputError(
@@ -78,7 +88,7 @@ def from_state(state: Any, attachments: Attachments) -> Any:
             value = _find(kind)(**{k: from_state(v, attachments) for k, v in params.items()})
             for name, item in state.get("learned", {}).items():
                 vars(value)[name] = from_state(item, attachments)
-            return value
+            return value.unpack() if kind == "PackedClassifier" else value
         case dict():
             raise ValueError("unknown entry")
     return state

@@ -31,7 +31,7 @@ from hardy.tables._spelling import Spelling
 from hardy.tables._splits import Split, link, number_rows, repeats_by_chance, split_rows
 from hardy.tables._survey import Survey, survey_columns
 from hardy.tables._target import Target, guess_task, read_target
-from hardy.tables._write import check_format, write_table
+from hardy.tables._write import check_format, prediction_columns, write_table
 
 __all__ = [
     "CategoryEncoder",
@@ -65,6 +65,7 @@ __all__ = [
     "link",
     "match_column",
     "number_rows",
+    "prediction_columns",
     "read_batches",
     "read_entities",
     "read_flags",

@@ -7,7 +7,8 @@ from pathlib import Path
 import polars as pl
 
 from hardy._errors import InputError
-from hardy.tables._frames import Columns, as_frame
+from hardy._types import Array, Floats
+from hardy.tables._frames import Columns, as_frame, as_series
 
 SEPARATORS = {".csv": ",", ".txt": ",", "": ",", ".tsv": "\t"}
 FORMULA = r"^\s*[-+=@\uFF1D\uFF0B\uFF0D\uFF20]|^[\t\r]"
@@ -17,6 +18,12 @@ HARMLESS = r"^\s*[-+]?[\d.,]*([eE][-+]?\d+)?\s*$"  # a number, or a bare sign
 def check_format(path: Path) -> None:
     if path.suffix.lower() not in {*SEPARATORS, ".parquet"}:
         raise InputError(f"Cannot write {path.suffix} files; end -o in .csv, .tsv or .parquet.")
+
+
+def prediction_columns(classes: Array, chances: Floats) -> Columns:
+    columns = {"prediction": as_series(classes).gather(chances.argmax(axis=1))}
+    labelled = zip(classes, chances.T, strict=True)
+    return columns | {f"probability_{label}": pl.Series(p) for label, p in labelled}
 
 
 def write_table(batches: Iterable[Columns], path: Path, suffix: str = ".csv") -> None:

@@ -1,0 +1,218 @@
+"""The whole job: train plainly, adapt, compare, and keep the better."""
+
+import copy
+from collections.abc import Sequence
+from dataclasses import replace
+from os import PathLike
+from typing import Any, Self
+
+import numpy as np
+import torch
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.validation import check_is_fitted
+from torch import nn
+
+from hardy._errors import InputError
+from hardy._random import as_generator
+from hardy._types import Array, Floats, Mask
+from hardy.deep import _machine
+from hardy.deep._augment import Augment, Perturb
+from hardy.deep._classifier import Classifier
+from hardy.deep._data import Data
+from hardy.deep._encoders import SIDE
+from hardy.deep._inputs import Inputs, read_unlabelled, side_of
+from hardy.deep._outcome import describe
+from hardy.deep._packing import PackedClassifier
+from hardy.deep._pretrained import PretrainedEncoder
+from hardy.deep._recipes import run_stages, stages_of
+from hardy.deep._setups import build, choose_encoder, frozen_features
+from hardy.deep._verdict import Showing, harm
+from hardy.deep.objectives import SourceOnly
+
+HELD_OUT, MOST_HELD_OUT = 10, 1000  # one in ten of each class
+
+
+class AdaptedNetwork(ClassifierMixin, BaseEstimator):
+    """A network trained on labelled source inputs, and adapted to unlabelled deployment inputs.
+
+    It also trains a plain model on the source alone, with the same views, to compare with.
+
+    Parameters
+    ----------
+    encoder
+        ``"small"`` for a convolutional network, ``"mlp"``, a Hugging Face model's name or folder,
+        or any module, which is copied. ``"auto"`` is DINOv2-small for images over 48 pixels.
+    method
+        A name such as ``"dann"`` or ``"simclr+sentry"``, an objective, or a list of them to run in
+        turn. ``"auto"`` is the one that measures best for the encoder, and falls back to the plain
+        model if adapting looks harmful. Any other is kept regardless, with a warning in the report.
+    frozen
+        Adapt on the encoder's features, which are computed once. ``"auto"`` does so for a
+        pretrained model.
+    augment
+        Makes a random view of a batch, of features if `frozen`. None is no views.
+    steps, batch_size, learning_rate
+        Of each stage. None is what suits the encoder.
+    side
+        The pixels to which a folder's images are resized. None is 32, or a pretrained model's own.
+    checkpoints
+        A folder, from which the same call resumes.
+    random_state
+
+    Attributes
+    ----------
+    network_ : Classifier
+        The model that was kept, as a PyTorch module.
+    deployed_ : ndarray
+        Its class probabilities for the deployment inputs.
+    report_ : Adaptation
+        The comparison, the accuracy to expect, and any files that were skipped.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_blobs
+    >>> X, y = make_blobs(400, centers=[[0, 0], [0, 5]], random_state=0)
+    >>> model = AdaptedNetwork(steps=100).fit(X[:200], y[:200], X_deploy=X[200:] + [1, 0.5])
+    >>> model.score(X[200:] + [1, 0.5], y[200:]) > 0.95
+    True
+    """
+
+    def __init__(
+        self,
+        encoder: Any = "auto",
+        method: Any = "auto",
+        *,
+        frozen: bool | str = "auto",
+        augment: Any = "auto",
+        steps: int | None = None,
+        batch_size: int | None = None,
+        learning_rate: float | None = None,
+        side: int | None = None,
+        checkpoints: str | PathLike[str] | None = None,
+        random_state: Any = 0,
+    ) -> None:
+        self.encoder = encoder
+        self.method = method
+        self.frozen = frozen
+        self.augment = augment
+        self.steps = steps
+        self.batch_size = batch_size
+        self.learning_rate = learning_rate
+        self.side = side
+        self.checkpoints = checkpoints
+        self.random_state = random_state
+
+    def fit(
+        self,
+        X: Any,
+        y: Any = None,
+        *,
+        X_deploy: Any = None,
+        domains: Any = None,
+        unlabelled: Sequence[Any] = (),
+    ) -> Self:
+        """Train on arrays, tensors, datasets or folders of images.
+
+        A source folder has a subfolder for each class, and a list of folders is one for each
+        domain. `unlabelled` holds more inputs for contrastive pre-training.
+        """
+        stages = None if self.method == "auto" else stages_of(self.method)
+        if unlabelled and all(stage.uses_classes for stage in stages or ()):
+            raise InputError("Only pre-training uses extra inputs; choose a method such as simclr.")
+        seed = int(as_generator(self.random_state).integers(2**31))
+        with _machine.seeded(seed):
+            encoder = choose_encoder(self.encoder, side_of(X))
+            is_pretrained = isinstance(encoder, PretrainedEncoder)
+            is_frozen = is_pretrained if self.frozen == "auto" else bool(self.frozen)
+            if is_frozen and isinstance(encoder, str):
+                raise InputError(f"The encoder {encoder!r} is untrained, so it cannot be frozen.")
+            if is_frozen and isinstance(self.augment, Augment):
+                raise InputError("Frozen features have no image views; fine-tune, or use 'small'.")
+            if is_pretrained and self.side:
+                encoder.resize(self.side)
+            side = encoder.side if is_pretrained else self.side or SIDE
+            inputs = Inputs.read(X, y, X_deploy, domains, unlabelled, side)
+            if is_frozen:
+                inputs = inputs.mapped(
+                    lambda data: frozen_features(encoder, data, checkpoints=self.checkpoints)
+                )
+            blank, setup = build(encoder, is_frozen, inputs.sides, len(inputs.classes))
+            is_held = _held_out(inputs.source)
+        given = {name: getattr(self, name) for name in ("steps", "batch_size", "learning_rate")}
+        training = replace(
+            setup.training,
+            augment=setup.training.augment if self.augment == "auto" else self.augment,
+            random_state=seed,
+            checkpoints=self.checkpoints,
+            **{name: value for name, value in given.items() if value is not None},
+        )
+        stages = stages or stages_of(setup.method if inputs.deploy else "source-only")
+
+        def trained(objectives: list[Any]) -> tuple[Classifier, Showing]:
+            model = run_stages(
+                blank,
+                objectives,
+                inputs.source[~is_held],
+                inputs.deploy,
+                inputs.unlabelled,
+                training,
+            )
+            held = inputs.source[is_held]
+            chances = (
+                model.chances(data).double().numpy() for data in (held, inputs.deploy or held)
+            )
+            return model, Showing(held.classes.numpy(), *chances)
+
+        model, adapted = trained(stages)
+        is_plain = [type(stage) for stage in stages] == [SourceOnly]
+        fallback, plain = (model, adapted) if is_plain else trained([SourceOnly()])
+        falls_back = self.method == "auto" and harm(plain, adapted) is not None
+        model = fallback if falls_back else model
+        if is_frozen:
+            model.encoder = nn.Sequential(encoder, model.encoder).eval()
+        self.network_, self.classes_, self.side_, self.shape_ = (
+            model,
+            inputs.classes,
+            side,
+            inputs.shape,
+        )
+        self.report_ = describe(inputs, setup.name, stages, plain, adapted, falls_back)
+        self.deployed_ = (plain if falls_back else adapted).deployed[: len(inputs.deploy or ())]
+        return self
+
+    def packed(self) -> Self:
+        """Return a copy for `hardy.save`, with no paths or foreign objects among its arguments."""
+        check_is_fitted(self)
+        plain = copy.copy(self).set_params(checkpoints=None)
+        for name in ("encoder", "method", "augment"):
+            if not isinstance(getattr(self, name), str | Augment | Perturb | None):
+                setattr(plain, name, "auto")
+        plain.network_ = PackedClassifier.of(self.network_)
+        return plain
+
+    def predict_proba(self, X: Any) -> Floats:
+        """Return each input's class probabilities. A folder's readable images come by file name."""
+        check_is_fitted(self)
+        data = read_unlabelled(X, self.side_, {})
+        if (shape := list(data[:1].load().shape[1:])) != self.shape_:
+            raise InputError(
+                f"The model learned inputs of shape {tuple(self.shape_)}, not {tuple(shape)}."
+            )
+        return self.network_.chances(data).double().numpy()
+
+    def predict(self, X: Any) -> Array:
+        """Return each input's class."""
+        best = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[best]
+
+
+def _held_out(source: Data) -> Mask:
+    """A class keeps its only example."""
+    y, held = source.classes, np.zeros(len(source), bool)
+    every = max(HELD_OUT, len(source) // MOST_HELD_OUT)
+    for label in y.unique():
+        rows = (y == label).nonzero()[:, 0]
+        held[rows[torch.randperm(len(rows))][1::every].numpy()] = True
+    if not held.any():
+        raise InputError("Every class has just one example; give at least two of some.")
+    return held
