@@ -21,7 +21,7 @@ from hardy.deep._recipes import run_stages, stages_of
 from hardy.deep._setups import frozen_features
 
 SEEDS = range(3)
-RIVAL_STEPS = 600
+RIVAL_STEPS = 500
 RIVALS = (
     *("source-only", "self-training", "sentry", "dann", "mmd", "wasserstein", "mdan", "vada"),
     *("dirt-t", "uda-ss", "swav", "simclr", "moco", "moco-v3", "spectral"),

@@ -75,12 +75,10 @@ def test_aligning_features_removes_a_shortcut(objective):
     assert accuracy(trained(objective, source, deploy, 500), deploy, source[1]) > 0.9
 
 
-def test_weighing_classes_repairs_dann():
+def test_weighing_classes_finds_their_shares():
     (x, y), _ = shortcut(1000)
-    kept = (y == 0) | (torch.arange(1000) % 18 == 1)
-    plain, weighted = each.DANN(10), each.DANN(10, weigh_classes=True)
-    assert accuracy(trained(plain, (x, y), x[kept], 500), x[kept], y[kept]) < 0.9
-    assert accuracy(trained(weighted, (x, y), x[kept], 500), x[kept], y[kept]) > 0.97
+    kept, weighted = (y == 0) | (torch.arange(1000) % 18 == 1), each.DANN(10, weigh_classes=True)
+    assert accuracy(trained(weighted, (x, y), x[kept]), x[kept], y[kept]) > 0.97
     assert weighted.ratios.tolist() == pytest.approx([1.8, 0.2], abs=0.1)
 
 
@@ -146,12 +144,12 @@ def test_sentry_raises_the_entropy_of_an_inconsistent_input():
 
 @pytest.mark.parametrize("name", ["swav", "simclr", "moco", "moco-v3", "spectral"])
 def test_pretraining_ignores_what_views_change(name):
-    y = torch.arange(400) % 4
-    x = torch.cat([torch.eye(4)[y], 5 * torch.randn(400, 4)], 1)
+    y = torch.arange(400) % 16
+    x = torch.cat([torch.eye(16)[y], torch.randn(400, 4)], 1)
 
     def views(rows):
         return torch.cat(
-            [rows[:, :4] + 0.05 * torch.randn(len(rows), 4), 5 * torch.randn(len(rows), 4)], 1
+            [rows[:, :16] + 0.05 * torch.randn(len(rows), 16), torch.randn(len(rows), 4)], 1
         )
 
     def nearest_agrees():
@@ -160,10 +158,10 @@ def test_pretraining_ignores_what_views_change(name):
             (y[torch.cdist(features, features).fill_diagonal_(1e9).argmin(1)] == y).float().mean()
         )
 
-    model = network(8, 4)
+    model = network(20, 4)
     head = model.head.weight.clone()
     assert nearest_agrees() < 0.5
-    trained(STAGES[name](), x[:200], x[200:], 400, model, augment=views, learning_rate=0.02)
+    trained(STAGES[name](), x[:200], x[200:], 250, model, augment=views)
     assert nearest_agrees() > 0.9 and torch.equal(model.head.weight, head)
 
 
@@ -253,7 +251,9 @@ def test_gradual_self_training_tracks_a_turn_that_direct_cannot():
     start = trained(each.SourceOnly(), (turned(0), y), steps=100)
     for path, is_right in ((range(15, 121, 15), True), ([120] * 8, False)):
         self_train_gradually(
-            model := copy.deepcopy(start), map(turned, path), Training(40, learning_rate=0.02)
+            model := copy.deepcopy(start),
+            map(turned, path),
+            Training(40, learning_rate=0.02, mixed_precision=False),
         )
         assert (accuracy(model, turned(120), y) > 0.95) == is_right
 

@@ -157,17 +157,15 @@ def _batches(
         size = training.batch_size
         return rows[torch.randint(len(rows), (size,))] if size and len(rows) else rows
 
+    batch = None
     for step in steps:
         _machine.reseed(training.random_state, step, machine.process_index)
         for group in optimiser.param_groups:
             group["lr"] = training.rate(step)
-        rows = torch.cat([drawn(group) for group in groups])
-        yield Batch(
-            source[rows],
-            deploy,
-            drawn(others),
-            training.augment,
-            step,
-            training.steps,
-            machine.device,
-        )
+        if batch is None or training.batch_size:  # a full batch is loaded only once
+            rows = source[torch.cat([drawn(group) for group in groups])]
+            batch = Batch(
+                rows, deploy, drawn(others), training.augment, step, training.steps, machine.device
+            )
+        batch.step = step
+        yield batch

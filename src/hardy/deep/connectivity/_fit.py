@@ -1,5 +1,6 @@
 """Deployment accuracy as a power law in the two ratios of connectivity."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -45,4 +46,4 @@ def fit_accuracy(connectivities: Sequence[Connectivity], accuracies: ArrayLike) 
 
 
 def _logs(connectivities: Sequence[Connectivity]) -> Floats:
-    return np.log([[np.e, c.alpha / c.gamma, c.beta / c.gamma] for c in connectivities])
+    return np.log([[math.e, c.alpha / c.gamma, c.beta / c.gamma] for c in connectivities])

@@ -110,8 +110,8 @@ class ConditionalInvariance(_Invariant):
         noise = self.log_noise.exp()
         divergence = ((features.square() + noise.square() - 1) / 2 - self.log_noise).sum(1).mean()
         noisy = features + noise * torch.randn_like(features) if self.bottleneck else features
-        blind, informed = self.information(model, noisy, batch, weight)
-        # While the second head is behind, only it learns from the gap.
-        if informed >= blind:
+        scale = max(weight, 1)  # cancels the division of the loss, so the second head keeps up
+        blind, informed = self.information(model, noisy, batch, weight / scale)
+        if informed >= blind:  # while it is behind, the gap means nothing to the features
             weight, informed = 0, self.information(model, noisy, batch)[1]
-        return (1 + weight) * blind + informed + self.bottleneck * divergence
+        return (1 + weight) * blind + scale * informed + self.bottleneck * divergence

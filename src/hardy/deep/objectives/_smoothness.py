@@ -32,7 +32,7 @@ class VADA(Objective):
     """
 
     weight: float = 0.01
-    source_smoothness: float = 1.0
+    source_smoothness: float = 0.1
     deploy_smoothness: float = 0.1
     radius: float = 0.06
 
