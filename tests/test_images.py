@@ -1,4 +1,5 @@
 import json
+import os
 import signal
 import subprocess
 import sys
@@ -112,8 +113,18 @@ def test_unusable_files_are_listed_and_skipped(folders, monkeypatch, held_bytes)
     assert np.array_equal(images[39], read_image(day / images.files[39], 16))
 
 
+def test_a_folder_of_splits_is_not_taken_for_classes(folders, tmp_path):
+    (tmp_path / "all").mkdir()
+    folders[0].rename(tmp_path / "all/Train")
+    (tmp_path / "few").rename(tmp_path / "all/val")
+    with pytest.raises(InputError, match="splits, not classes"):
+        AdaptedNetwork().fit(tmp_path / "all")
+
+
 def test_adapt_then_predict(run, folders, tmp_path):
     (folders[1] / "<b>.png").write_text("not an image")
+    if sys.platform == "linux":
+        (folders[1] / "1-19.JPG").rename(folders[1] / os.fsdecode(b"z\xe9.jpg"))
     out = tmp_path / "out"
     result = run("adapt", *folders, "-o", out, *QUICK, "--labelled", tmp_path / "few")
     assert result.exit_code == 0 and "of the 8 images that you labelled" in result.output
@@ -144,7 +155,7 @@ def test_a_pretrained_encoder_is_stored_whole_and_ranks_views(run, folders, tmp_
     tiny_model.rename(tmp_path / "gone")
     stored = hardy.load(out / "model.hardy").predict_proba(folders[1])
     assert np.allclose(
-        stored[:, 1], pl.read_csv(out / "predictions.csv")["probability_posts"], atol=0.1
+        stored[:, 1], pl.read_csv(out / "predictions.csv")["probability_posts"], atol=1e-6
     )
 
 

@@ -259,10 +259,10 @@ def test_memory_is_bounded(rng):
     assert len(state(model)) < early + 100
 
 
-@pytest.mark.parametrize(("half_life", "median_age"), [(np.inf, 51_200), (10_000, 10_500)])
+@pytest.mark.parametrize(("half_life", "median_age"), [(np.inf, 51_200), (10_000, 10_000)])
 def test_the_sample_spans_the_stream(half_life, median_age):
     memory = Memory.empty(1)
-    for start in range(0, 102_400, len(memory.buffer)):
+    for start in range(256, 102_400, len(memory.buffer)):
         memory.buffer[:, TIME], memory.filled = (
             start + np.arange(len(memory.buffer)),
             len(memory.buffer),

@@ -17,7 +17,7 @@ from hardy._random import as_generator
 from hardy._types import Array, Floats, Mask
 from hardy.deep import _machine
 from hardy.deep._augment import Augment, Perturb
-from hardy.deep._classifier import Classifier
+from hardy.deep._classifier import Classifier, apply
 from hardy.deep._data import Data
 from hardy.deep._encoders import SIDE
 from hardy.deep._inputs import Inputs, read_unlabelled, side_of
@@ -176,6 +176,7 @@ class AdaptedNetwork(ClassifierMixin, BaseEstimator):
             side,
             inputs.shape,
         )
+        self.is_frozen_ = is_frozen
         self.report_ = describe(inputs, setup.name, stages, plain, adapted, falls_back)
         self.deployed_ = (plain if falls_back else adapted).deployed[: len(inputs.deploy or ())]
         return self
@@ -198,7 +199,12 @@ class AdaptedNetwork(ClassifierMixin, BaseEstimator):
             raise InputError(
                 f"The model learned inputs of shape {tuple(self.shape_)}, not {tuple(shape)}."
             )
-        return self.network_.chances(data).double().numpy()
+        model = self.network_.to(_machine.accelerator().device)
+        if not self.is_frozen_:
+            return model.chances(data).double().numpy()
+        base, adapter = model.encoder.children()  # each in the precision that it trained in
+        logits = apply(model, frozen_features(base, data), lambda z: model.head(adapter(z)))
+        return logits.softmax(1).double().numpy()
 
     def predict(self, X: Any) -> Array:
         """Return each input's class."""

@@ -112,23 +112,24 @@ class Augment:
 
 @dataclass(frozen=True)
 class Perturb:
-    """Views of a table's standardised rows, or of features.
+    """Views of a table's rows, or of features.
 
     Parameters
     ----------
     swap
         The chance that a cell is taken from another row of the batch.
     noise
-        The deviation of the noise added to each cell.
+        The deviation of the noise added to each cell, as a share of its column's in the batch.
     """
 
     swap: float = 0.1
     noise: float = 0.1
 
     def __call__(self, rows: Tensor) -> Tensor:
+        rows = rows if rows.is_floating_point() else rows.float()
         others = rows[torch.randperm(len(rows), device=rows.device)]
         swapped = torch.where(torch.rand_like(rows) < self.swap, others, rows)
-        return swapped + self.noise * torch.randn_like(rows)
+        return swapped + self.noise * rows.std(0, correction=0) * torch.randn_like(rows)
 
 
 def _spread(like: Tensor, count: int) -> Tensor:

@@ -161,5 +161,12 @@ def digest(*tensors: Tensor) -> str:
 
 
 def _tensor(values: Any) -> Tensor:
-    tensor = values if isinstance(values, Tensor) else torch.tensor(np.asarray(values))
+    try:
+        tensor = (
+            values if isinstance(values, Tensor) else torch.tensor(np.asarray(values, order="C"))
+        )
+    except (TypeError, ValueError):
+        raise InputError(
+            "Each input must be numbers: a tensor, or an array of one shape."
+        ) from None
     return tensor.float() if tensor.dtype == torch.float64 else tensor

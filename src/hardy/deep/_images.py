@@ -1,9 +1,10 @@
 """Folders of images, as people have them."""
 
 import hashlib
+import os
 import warnings
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from os import PathLike
 from pathlib import Path
@@ -19,11 +20,12 @@ from hardy._errors import InputError
 from hardy._progress import announce
 from hardy._trials import in_parallel
 from hardy._types import Array
-from hardy._words import count, names
+from hardy._words import count, names, quote
 
 FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "GIF", "TIFF", "PPM", "AVIF")
 MAX_PIXELS = 80_000_000
 MAX_HELD_BYTES = 2 * 2**30  # more than this is read from disk each time it is used
+SPLITS = {"train", "training", "val", "valid", "validation", "test", "testing"}
 CHUNK, SURVEYED = 256, 64
 UNREADABLE = (OSError, ValueError, SyntaxError, EOFError, Image.DecompressionBombError)
 
@@ -34,15 +36,15 @@ class ImageFolder:
 
     Attributes
     ----------
-    files
-        Their paths within the folder.
+    paths
+        Within the folder. `files` has them as valid text.
     skipped
         The reason for each other file, hidden ones aside.
     """
 
     folder: Path
     side: int
-    files: list[str]
+    paths: list[str]
     skipped: dict[str, str]
     fingerprint: str
     held: Tensor | None
@@ -61,7 +63,7 @@ class ImageFolder:
                 results = in_parallel(partial(_attempt, folder, side), chunk)
             for name, result in zip(chunk, results, strict=True):
                 if isinstance(result, str):
-                    skipped[name] = result
+                    skipped[_text(name)] = result
                     continue
                 held[len(files) : len(files) + 1] = result
                 files.append(name)
@@ -73,26 +75,33 @@ class ImageFolder:
         images = torch.from_numpy(held[: len(files)]) if is_held else None
         return cls(folder, side, files, skipped, summary.hexdigest(), images)
 
+    @property
+    def files(self) -> list[str]:
+        return list(map(_text, self.paths))
+
     def __len__(self) -> int:
-        return len(self.files)
+        return len(self.paths)
 
     def __getitem__(self, row: int) -> Tensor:
         if self.held is not None:
             return self.held[row]
-        return torch.tensor(read_image(self.folder / self.files[row], self.side))
+        return torch.tensor(read_image(self.folder / self.paths[row], self.side))
 
     def labelled(self) -> tuple[Self, list[str]]:
         """Return the images that are in subfolders, and the name of each one's."""
-        inside = [row for row, name in enumerate(self.files) if "/" in name]
+        files = self.files
+        inside = [row for row, name in enumerate(files) if "/" in name]
+        labels = [files[row].partition("/")[0] for row in inside]
         if not inside:
             raise InputError(f"{self.folder} must hold a subfolder of images for each class.")
-        loose = {name: "not in a class's subfolder" for name in self.files if "/" not in name}
-        files = [self.files[row] for row in inside]
+        if {label.lower() for label in labels} <= SPLITS:
+            raise InputError(
+                f"{self.folder} holds splits, not classes; give one, such as {quote(labels[-1])}."
+            )
+        loose = {name: "not in a class's subfolder" for name in files if "/" not in name}
         held = self.held[inside] if loose and self.held is not None else self.held
-        kept = type(self)(
-            self.folder, self.side, files, self.skipped | loose, self.fingerprint, held
-        )
-        return kept, [name.partition("/")[0] for name in files]
+        paths = [self.paths[row] for row in inside]
+        return replace(self, paths=paths, skipped=self.skipped | loose, held=held), labels
 
 
 def read_image(path: Path, side: int) -> Array:
@@ -134,6 +143,11 @@ def _attempt(folder: Path, side: int, name: str) -> Array | str:
         return "not an image of a known format"
     except UNREADABLE as error:
         return getattr(error, "strerror", None) or str(error)
+
+
+def _text(name: str) -> str:
+    """A file's name may be bytes that are not UTF-8."""
+    return os.fsencode(name).decode(errors="backslashreplace")
 
 
 def _files(folder: Path) -> list[str]:

@@ -72,9 +72,9 @@ def frozen_features(
     parts: list[torch.Tensor] = []
     for chunk in data.chunks(SAVED_TOGETHER):
         announce(f"Computing features: {len(parts) * SAVED_TOGETHER:,} of {len(data):,}")
-        compute = partial(runner.features, chunk, view)
+        compute = partial(runner.features, inputs := chunk.load(), view)
         parts.append(
-            remembered(Path(checkpoints), weights + digest(chunk.load()), compute)
+            remembered(Path(checkpoints), weights + digest(inputs), compute)
             if checkpoints
             else compute()
         )

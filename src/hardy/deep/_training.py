@@ -134,7 +134,6 @@ def train(
                     checkpoint.save(step + 1, is_last)
     model.eval().zero_grad()
     model.precision = None
-    machine.free_memory()
     return [float(loss) for loss in losses]
 
 

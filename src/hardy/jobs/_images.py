@@ -55,7 +55,7 @@ def adapt(sources: list[Path], deploy: Path, folder: Path, options: AdaptOptions
         check_labelled(options.labelled, sources)
     model = deep.AdaptedNetwork(
         options.encoder,
-        options.method,
+        options.method.lower(),
         frozen=False if options.fine_tune else "auto",
         augment=CANDIDATES.get(options.augment, "auto"),
         steps=options.steps,

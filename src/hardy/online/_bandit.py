@@ -20,7 +20,7 @@ from hardy.online._regressor import OnlineRegressor
 from hardy.online._scorers import Delegated, Optimistic
 from hardy.online._squarecb import squarecb
 
-GREED, GREED_WITHOUT_OPTIMISM = 100.0, 5.0
+GREED, GREED_WITHOUT_OPTIMISM = 400.0, 5.0
 PACE = 12
 DRAWS = 1024
 MAX_MODELS = 1000
@@ -42,7 +42,7 @@ class Bandit(BaseEstimator):
         Those on offer unless `choose` says otherwise: their labels, or how many there are.
     greed
         SquareCB's `gamma` is `greed * sqrt(losses learned) / their spread`. Lower it to explore
-        more, as for a log on which other policies will be evaluated. ``"auto"`` is 100, or 5
+        more, as for a log on which other policies will be evaluated. ``"auto"`` is 400, or 5
         without optimism.
     optimism
         The standard errors by which each predicted loss is lowered, which directs exploration to

@@ -3,7 +3,6 @@
 import struct
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from math import isfinite
 from numbers import Real
 from operator import itemgetter
 from typing import Any
@@ -19,7 +18,7 @@ from hardy._words import count, names, quote
 from hardy.online._memory import LARGEST
 
 MAX_COLUMNS = 2000
-FLOAT = np.dtype(float)
+FLOAT, NUMBERS = np.dtype(float), (float, int, np.integer)
 
 
 @dataclass
@@ -32,17 +31,29 @@ class Columns:
     def __post_init__(self) -> None:
         self._places = {name: place for place, name in enumerate(self.names)}
         self._values = itemgetter(*self.names) if len(self.names) > 1 else None
-        self._shape, self._format = (self.width,), f"{self.width}d"
+        self._shape, self._pack = (self.width,), struct.Struct(f"{self.width}d").pack
+        self._latest: tuple[Any, Any] = None, None  # a row is usually predicted, then learned
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Columns, (self.width, self.names)
 
     def glance(self, x: Any) -> Floats | None:
         """Return the row at once, if it has the usual form. It may not be finite."""
-        if type(x) is np.ndarray:
-            return x if x.shape == self._shape and x.dtype is FLOAT else None
-        if type(x) is dict and self._values and len(x) == self.width:
-            try:
-                return np.frombuffer(struct.pack(self._format, *self._values(x)))
-            except (KeyError, struct.error):
+        kind = type(x)
+        if kind is np.ndarray:
+            if x.shape != self._shape or not self.width:
                 return None
+            return x if x.dtype is FLOAT else x.astype(float) if x.dtype.kind in "biuf" else None
+        try:
+            if kind is dict and self._values and len(x) == self.width:
+                values, latest = self._values(x), self._latest
+                if values != latest[0]:
+                    self._latest = latest = values, np.frombuffer(self._pack(*values))
+                return latest[1]
+            if (kind is list or kind is tuple) and self.width:
+                return np.frombuffer(self._pack(*x))
+        except (KeyError, ValueError, struct.error):
+            pass
         return None
 
     def read_one(self, x: Any, grows: bool) -> tuple[Floats, "Columns"]:
@@ -131,15 +142,17 @@ def finite(values: Any, what: str) -> Floats:
 
 
 def number(value: Any, what: str) -> float:
-    if isinstance(value, float) and isfinite(value):
-        return value
+    if isinstance(value, NUMBERS) and -LARGEST < value < LARGEST:
+        return float(value)
     if (array := finite(value, what)).size != 1:
         raise InputError(f"{what} must be one number, but the shape is {array.shape}.")
     return array.item()
 
 
 def weights_of(sample_weight: Any, rows: int) -> Floats:
-    weights = finite(1.0 if sample_weight is None else sample_weight, "sample_weight")
+    if sample_weight is None:
+        return np.ones(rows)
+    weights = finite(sample_weight, "sample_weight")
     if weights.shape not in {(), (rows,)} or weights.min() < 0:
         raise InputError(f"sample_weight must be {count(rows, 'number')} from 0 up.")
     return np.broadcast_to(weights, rows)
@@ -148,7 +161,7 @@ def weights_of(sample_weight: Any, rows: int) -> Floats:
 def _cell(key: Any, value: Any) -> tuple[Any, float]:
     if isinstance(value, str):
         return (key, value), 1.0
-    if type(value) is float and isfinite(value):
+    if isinstance(value, NUMBERS) and -LARGEST < value < LARGEST:
         return key, value
     if not isinstance(value, Real | np.bool_):
         raise InputError(f"The input {quote(key)} is {quote(value)}; give a number or text.")

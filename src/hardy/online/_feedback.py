@@ -26,8 +26,8 @@ class Feedback:
     centre: float
     spread: float  # 0 while all feedback is the same
     reach: float  # how far from the centre a value that is not wild can be
-    repeated: Floats
-    fills: Floats  # values written over the feedback, whatever the inputs
+    repeated: list[float]
+    fills: list[float]  # values written over the feedback, whatever the inputs
     is_events: bool  # all that is not wild counts, however far it is from the fit
     low: float = -np.inf  # outcomes that the feedback does not pass
     high: float = np.inf
@@ -39,11 +39,11 @@ class Feedback:
         is_tame = np.abs(y - centre) <= reach
         values, counts = np.unique(y, return_counts=True)
         is_repeated = counts >= max(MIN_REPEATS, MIN_REPEATED_SHARE * len(y))
-        repeated, tame = values[is_repeated], values[np.abs(values - centre) <= reach]
-        if len(tame) == 2 and len(repeated):
+        repeated, tame = values[is_repeated].tolist(), values[np.abs(values - centre) <= reach]
+        if len(tame) == 2 and repeated:
             low, high = tame.tolist()
             middle, half = (low + high) / 2, (high - low) / 2
-            return cls(middle, half, reach + half, repeated, values[:0], True, low, high)
+            return cls(middle, half, reach + half, repeated, [], True, low, high)
         is_common = 2 * counts >= is_tame.sum()
         spikes = values[(is_repeated & _stands_out(counts)) | is_common]
         marked = np.isin(y, spikes)
@@ -52,10 +52,10 @@ class Feedback:
         if not is_events and (edges := np.isfinite([low, high]).sum()):
             is_events = are_outcomes(marked, int(edges))
         if is_events:
-            return cls(centre, spread, reach, repeated, values[:0], True, low, high)
+            return cls(centre, spread, reach, repeated, [], True, low, high)
         if len(spikes):
             centre, spread, reach = location(y[~marked])
-        return cls(centre, spread, reach, repeated, spikes, False)
+        return cls(centre, spread, reach, repeated, spikes.tolist(), False)
 
     def is_eligible(self, y: Floats, has_fit: bool) -> Mask:
         """Mark the values that may count. A fit can vouch for one that looks wild."""
@@ -70,7 +70,7 @@ class Feedback:
             return bool(np.any(y != self.centre))
         ordered, run = np.sort(y), max(MIN_REPEATS, int(3 * MIN_REPEATED_SHARE * len(y)))
         runs = ordered[run:][ordered[run:] == ordered[:-run]]
-        return not set(runs.tolist()) <= set(self.repeated.tolist())
+        return not set(runs.tolist()) <= set(self.repeated)
 
 
 def location(y: Floats) -> tuple[float, float, float]:

@@ -10,8 +10,8 @@ from hardy._types import Floats
 TARGET, WEIGHT, TIME, INPUTS = 0, 1, 2, slice(3, None)  # an event's columns
 LARGEST = 1e60  # values are clipped here, so that their squares stay finite in any units
 
-BUFFER, BUFFER_PER_COLUMN = 512, 4
-SAMPLE, SAMPLE_PER_COLUMN = 1536, 12
+BUFFER, BUFFER_PER_COLUMN = 768, 4
+SAMPLE, SAMPLE_PER_COLUMN = 1792, 12
 HORIZON = 2  # in half-lives: older rows get no vote on which fit is right
 
 
@@ -19,14 +19,13 @@ HORIZON = 2  # in half-lives: older rows get no vote on which fit is right
 class Memory:
     buffer: Floats
     sample: Floats
-    priority: Floats  # the sample holds the rows with the highest
     filled: int = 0
     passed: int = 0  # the rows that have left the buffer
 
     @classmethod
     def empty(cls, width: int) -> Self:
         rows = np.zeros((0, INPUTS.start + width))
-        memory = cls(rows, rows, np.zeros(0))
+        memory = cls(rows, rows)
         memory.widen(width)
         return memory
 
@@ -58,23 +57,11 @@ class Memory:
         return events if is_recent.all() else events[is_recent], int(settled)
 
     def flush(self, half_life: float, seed: int) -> None:
-        """Empty the buffer. A row's chance to be in the sample halves with each half-life."""
+        """Empty the buffer into a reservoir sample, where rows last as long as they count."""
         rows, size = self.pending, max(SAMPLE, SAMPLE_PER_COLUMN * self.width)
-        luck = np.random.default_rng([seed, self.passed]).gumbel(size=len(rows))
-        priority = luck + np.log(2) * rows[:, TIME] / half_life
         if room := size - len(self.sample):
-            self.sample = np.concatenate([self.sample, rows[:room]])
-            self.priority = np.append(self.priority, priority[:room])
-        rivals = room + np.flatnonzero(priority[room:] > self.priority.min())
-        if len(rivals):
-            weakest = np.argpartition(self.priority, len(rivals))[: len(rivals)]
-            weakest, rivals = (
-                weakest[self.priority[weakest].argsort()],
-                rivals[(-priority[rivals]).argsort()],
-            )
-            wins = priority[rivals] > self.priority[weakest]
-            self.sample[weakest[wins]], self.priority[weakest[wins]] = (
-                rows[rivals[wins]],
-                priority[rivals[wins]],
-            )
+            self.sample, rows = np.concatenate([self.sample, rows[:room]]), rows[room:]
         self.passed, self.filled = self.passed + self.filled, 0
+        span = max(min(self.passed, half_life / np.log(2)), size)
+        places = (np.random.default_rng(seed + self.passed).random(len(rows)) * span).astype(int)
+        self.sample[places[places < size]] = rows[places < size]

@@ -89,20 +89,24 @@ class OnlineRegressor(RegressorMixin, BaseEstimator):
         low, high = self.bounds_
         return low if linear < low else high if linear > high else linear
 
-    def learn_one(self, x: Any, y: float, sample_weight: float = 1.0) -> None:
+    def learn_one(self, x: Any, y: float, sample_weight: float | None = None) -> None:
         """Learn from one event. A dict may bring keys that no earlier one had."""
+        if type(y) is not float or not isfinite(y):
+            y = number(y, "The target")
+        weight = 1.0 if sample_weight is None else number(sample_weight, "sample_weight")
+        if weight < 0:
+            raise InputError(f"sample_weight must be from 0 up, not {weight}.")
         row = self.columns_.glance(x)
-        is_usual = isinstance(y, float) and type(sample_weight) is float and 0 < sample_weight < inf
-        if row is None or not is_usual or not isfinite(residual := y - ddot(row, self.coef_)):
+        if row is None or not isfinite(residual := y - ddot(row, self.coef_)):
             row, columns = self.columns_.read_one(x, grows=True)
-            y, sample_weight = number(y, "The target"), weights_of(sample_weight, 1).item()
-            if not sample_weight:
-                return
-            self._adopt(columns)
-            residual = y - ddot(row, self.coef_)
+            if weight:
+                self._adopt(columns)
+                residual = y - ddot(row, self.coef_)
+        if not weight:
+            return
         if self.persistence_:
             self._carry(y, residual - self.intercept_, 1)
-        if self.stream_.add(0, row, y, sample_weight):
+        if self.stream_.add(0, row, y, weight):
             self._publish()
 
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:

@@ -78,11 +78,11 @@ class Stream:
         if self.survey is None:
             return False
         track, feedback = self.tracks[which], self.survey.feedback
-        if track.limit == np.inf:
-            return abs(y - feedback.centre) <= feedback.reach and y not in feedback.fills
-        return abs(residual) <= track.limit * track.noise * self.survey.spread and (
-            y not in feedback.fills
-        )
+        if y in feedback.fills:
+            return False
+        if track.limit == inf:
+            return abs(y - feedback.centre) <= feedback.reach
+        return abs(residual) <= track.limit * track.noise * self.survey.spread
 
     def bounds(self) -> tuple[float, float]:
         return (self.survey.feedback.low, self.survey.feedback.high) if self.survey else (-inf, inf)
@@ -104,14 +104,11 @@ class Stream:
         return changed
 
     def _is_review_due(self, memory: Memory) -> bool:
-        waited, age, buffer = (
-            self.time - self.reviewed,
-            self.reviewed - self.born,
-            len(memory.buffer),
-        )
+        waited, age = self.time - self.reviewed, self.reviewed - self.born
+        buffers = len(memory.buffer) * len(self.tracks)
         if self.is_in_doubt:
-            return waited >= min(age / 4, self.half_life / 4, buffer * len(self.tracks) / 2)
-        longest = min(self.half_life / 2, LONGEST_WAIT * buffer * len(self.tracks))
+            return waited >= min(age / 4, self.half_life / 4, buffers / 2)
+        longest = min(self.half_life / 2, LONGEST_WAIT * buffers)
         return waited >= min(age if age < YOUNG else (REVIEW_GROWTH - 1) * age, longest)
 
     def review(self) -> list[int]:

@@ -92,10 +92,10 @@ class Survey:
         """
         (centre, scale), (old_centre, old_scale) = self._units(), old._units()
         was_measured = np.append(~old.is_constant, (True, old.feedback.spread > 0))
-        ratio = np.where(was_measured, old_scale / scale, 1)
-        if ratio.max() > RESCALED:
+        ratio = old_scale / scale
+        if ratio[was_measured].max() > RESCALED:
             return None
-        matrix = np.diag(ratio)
+        matrix = np.diag(ratio.clip(1 / FARTHEST, FARTHEST))
         matrix[-2] += ((old_centre - centre) / scale).clip(-FARTHEST, FARTHEST)
         return matrix
 

@@ -136,7 +136,9 @@ class Track:
             return kept
         self.noise, self.limit = 1.0, np.inf
         kept = eligible = survey.feedback.is_eligible(y, has_fit=False)
-        for _ in range(HINGE_PASSES if survey.feedback.is_events else 0):
+        for _ in range(
+            HINGE_PASSES * np.isfinite([survey.feedback.low, survey.feedback.high]).any()
+        ):
             kept = eligible & self._is_admitted(table, table @ np.append(-self.coef, 1), y, survey)
             self.coef = self._solve(_gram(table, weights * kept))[0]
         return kept
@@ -169,12 +171,12 @@ def _gram(table: Floats, weights: Floats) -> Floats:
 
 
 def _lags(residuals: Floats, kept: Mask) -> Floats:
-    pairs = np.flatnonzero(kept[1:] & kept[:-1])
-    earlier, later = residuals[pairs], residuals[pairs + 1]
-    return np.array([len(pairs), earlier @ later, (earlier @ earlier + later @ later) / 2])
+    counted, pairs = residuals * kept, np.count_nonzero(kept[1:] & kept[:-1])
+    squares = counted @ counted * pairs / max(np.count_nonzero(kept), 1)
+    return np.array([pairs, counted[1:] @ counted[:-1], squares])
 
 
 def _persistence(count: float, products: float, squares: float) -> float:
     correlation = products / squares if squares else 0.0
     is_clear = correlation > MIN_PERSISTENCE and correlation * count**0.5 > PERSISTENCE_ERRORS
-    return correlation if is_clear else 0.0
+    return min(correlation, 1) if is_clear else 0.0
