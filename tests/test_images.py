@@ -251,6 +251,12 @@ def test_only_the_default_falls_back_from_harm(rng, monkeypatch, method, falls_b
     assert model.report_.findings[0].kind == "adaptation-harm"
 
 
+def test_the_plain_model_is_kept_if_adapting_changes_nothing(rng):
+    X = rng.standard_normal((200, 2)) + np.repeat([[0], [9]], 100, axis=0)
+    report = AdaptedNetwork(steps=60).fit(X, np.arange(200) // 100, X_deploy=X).report_
+    assert not report.is_adapted and not report.changed and not report.findings
+
+
 def test_any_module_and_dataset_will_do(tmp_path):
     x = torch.randn(200, 4)
     encoder, y = nn.Linear(4, 3), 7 * (x[:, 0] > 0)

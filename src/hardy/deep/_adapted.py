@@ -26,7 +26,7 @@ from hardy.deep._packing import PackedClassifier
 from hardy.deep._pretrained import PretrainedEncoder
 from hardy.deep._recipes import run_stages, stages_of
 from hardy.deep._setups import build, choose_encoder, frozen_features
-from hardy.deep._verdict import Showing, harm
+from hardy.deep._verdict import Showing, is_worth_keeping
 from hardy.deep.objectives import SourceOnly
 
 HELD_OUT, MOST_HELD_OUT = 10, 1000  # one in ten of each class
@@ -45,7 +45,7 @@ class AdaptedNetwork(ClassifierMixin, BaseEstimator):
     method
         A name such as ``"dann"`` or ``"simclr+sentry"``, an objective, or a list of them to run in
         turn. ``"auto"`` is the one that measures best for the encoder, and falls back to the plain
-        model if adapting looks harmful. Any other is kept regardless, with a warning in the report.
+        model if adapting looks harmful or changes next to nothing. Any other is always kept.
     frozen
         Adapt on the encoder's features, which are computed once. ``"auto"`` does so for a
         pretrained model.
@@ -166,7 +166,7 @@ class AdaptedNetwork(ClassifierMixin, BaseEstimator):
         model, adapted = trained(stages)
         is_plain = [type(stage) for stage in stages] == [SourceOnly]
         fallback, plain = (model, adapted) if is_plain else trained([SourceOnly()])
-        falls_back = self.method == "auto" and harm(plain, adapted) is not None
+        falls_back = self.method == "auto" and not is_worth_keeping(plain, adapted)
         model = fallback if falls_back else model
         if is_frozen:
             model.encoder = nn.Sequential(encoder, model.encoder).eval()

@@ -9,6 +9,7 @@ from hardy._words import percent
 
 MIN_LOSS = 0.03
 SUREST, MAX_OVERTURNED = 0.5, 1 / 3  # a plain model can be sure and wrong, but seldom this often
+HANDFUL = 5
 EMPTIED, FEW = 0.1, 20
 # These were set on real shifts.
 DISPUTED = 0.25  # of the disagreement between the two models is counted as further error
@@ -49,6 +50,12 @@ def harm(plain: Showing, adapted: Showing) -> str | None:
     if np.any(is_present & (adapted.counts < EMPTIED * np.minimum(plain.counts, usual))):
         return "it nearly stopped predicting a class that the plain model finds often"
     return None
+
+
+def is_worth_keeping(plain: Showing, adapted: Showing) -> bool:
+    """A handful of changed predictions is as likely to be chance as repair."""
+    changed = int(np.count_nonzero(plain.guesses != adapted.guesses))
+    return changed >= HANDFUL and not harm(plain, adapted)
 
 
 def expected_accuracy(model: Showing, other: Showing) -> tuple[float, float, float]:

@@ -18,8 +18,13 @@ def adaptation_summary(report: Any, review: Any) -> list[str]:
             f"Adapting ({report.method}, on {report.network}) changed {percent(report.changed)} "
             f"of the predictions; without it, expect about {percent(plain.expected)}."
         )
-    else:
+    elif report.method == "SourceOnly":
         lines.append(f"The model, on {report.network}, was trained on the source alone.")
+    else:
+        lines.append(
+            f"The plain model, on {report.network}, was kept: adapting changed "
+            f"{percent(report.changed)} of the predictions, with no sign of a gain."
+        )
     if review.checked:
         lines.append(
             f"It is right on {percent(review.measured)} of the {count(review.checked, 'image')} "
