@@ -119,13 +119,11 @@ def ranking(folder: Path) -> None:
             rank_augmentations(source, deploy[0], guesses=guesses),
             rank_augmentations(source, (deploy[0][few], deploy[1][few])),
         ):
-            margins = {name: round(c.margin, 4) for name, c in ranked.connectivities.items()}
-            agreement = stats.spearmanr([margins[name] for name in scores], list(scores.values()))[
-                0
-            ]
+            leads = {name: round(c.lead, 2) for name, c in ranked.connectivities.items()}
+            agreement = stats.spearmanr([leads[name] for name in scores], list(scores.values()))[0]
             print(
                 f"  by {ranked.basis}: rank correlation {agreement:.2f}",
-                margins,
+                leads,
                 ranked.connectivities["all"],
                 flush=True,
             )

@@ -19,8 +19,7 @@ SEEDS = range(3)
 L2, WARM_UP = 0.0011, 0.25  # these and the weights were tuned on test labels
 COLOURED = {
     "plain": lambda: IRM(0, l2=L2),
-    "IRM 100": lambda: IRM(100, WARM_UP, L2),
-    "IRM 91257": lambda: IRM(91257, WARM_UP, L2),
+    "IRM": lambda: IRM(91257, WARM_UP, L2),
     "IB-IRM": lambda: IRM(91257, WARM_UP, L2, bottleneck=100),
     "V-REx": lambda: VREx(1e4, WARM_UP, L2),
     "CMI": lambda: ConditionalInvariance(1e4, WARM_UP, L2),

@@ -2,7 +2,8 @@
 
     python benchmarks/deep_speed.py FOLDER [race loading]
 
-Both train the same network on the same batches' size, optimiser and rate. Scoring is not timed.
+Both train the same network with the same batch size, optimiser and peak rate.
+Scoring is not timed.
 """
 
 import time
@@ -18,8 +19,12 @@ from rivals import run_parts, timed
 from hardy.deep import Augment, Classifier, Training, train
 from hardy.deep.objectives import DANN, Batch, SelfTraining, SourceOnly
 
-STEPS, EVERY, RATE = 600, 25, 0.003
-LEVELS = (70, 80, 85, 90, 95)
+STEPS, EVERY, RATE = 400, 20, 0.006
+LEVELS = (60, 70, 80, 85, 90)
+
+
+class Finished(Exception):
+    """Ends either library's loop at the same step."""
 
 
 class Clock:
@@ -37,7 +42,7 @@ class Clock:
             self.reached = {level: seconds for level in LEVELS if level <= score} | self.reached
             self.step_time, self.start = seconds / self.steps, time.perf_counter() - seconds
             if self.steps >= STEPS:
-                raise StopIteration
+                raise Finished
 
 
 @dataclass(eq=False)
@@ -53,7 +58,8 @@ def _ours(clock: Clock, source: Labelled, deploy: torch.Tensor, training: Traini
     train(clock.model, TimedDANN(clock=clock), source, deploy, training)
 
 
-def _skada(clock: Clock, source: Labelled, deploy: torch.Tensor, weight: float) -> None:
+def _skada(clock: Clock, source: Labelled, deploy: torch.Tensor, setting: tuple) -> None:
+    weight, augment = setting
     from skada.deep import DANN as SkadaDANN
     from skorch.callbacks import Callback
 
@@ -67,7 +73,7 @@ def _skada(clock: Clock, source: Labelled, deploy: torch.Tensor, weight: float) 
             self.encoder, self.head = model.encoder, model.head
 
         def forward(self, x: torch.Tensor, sample_weight: object = None) -> torch.Tensor:
-            return self.head(self.encoder(x))
+            return self.head(self.encoder(augment(x) if augment else x))
 
     net = SkadaDANN(
         Network(clock.model),
@@ -92,19 +98,20 @@ def _skada(clock: Clock, source: Labelled, deploy: torch.Tensor, weight: float) 
 
 
 def race(folder: Path) -> None:
-    source, deploy = load(folder, "mnist", split="train"), load(folder, "usps", split="train")[0]
-    test = tuple(part[:1000] for part in load(folder, "usps", split="test"))
+    source, deploy = load(folder, "usps", split="train"), load(folder, "mnist", split="train")[0]
+    test = tuple(part[::10] for part in load(folder, "mnist", split="test"))
     train(small_network(source, 0), DANN(), source, deploy, Training(2))  # imports
     for seed in range(3):
-        plain = Training(STEPS, 64, RATE, schedule="constant", random_state=seed)
+        plain = Training(STEPS, random_state=seed)
         runs = {
-            "hardy": (_ours, plain),
-            "hardy, with views": (_ours, replace(plain, augment=Augment())),
-            "skada, weight 1": (_skada, 1.0),
-            "skada, weight 0.1": (_skada, 0.1),
+            "hardy": (_ours, replace(plain, augment=Augment())),
+            "hardy, no views": (_ours, plain),
+            "skada, weight 1": (_skada, (1.0, None)),
+            "skada, weight 0.1": (_skada, (0.1, None)),
+            "skada, with hardy's views": (_skada, (1.0, Augment())),
         }
         for name, (run, setting) in runs.items():
-            with suppress(StopIteration):
+            with suppress(Finished):
                 run(clock := Clock(small_network(source, seed), test), source, deploy, setting)
             reached = {level: round(clock.reached[level], 1) for level in sorted(clock.reached)}
             print(

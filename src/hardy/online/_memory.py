@@ -39,7 +39,8 @@ class Memory:
 
     def tamed(self) -> Floats:
         """Return the pending rows, clipped now since that is too slow as each comes."""
-        return self.pending.clip(-LARGEST, LARGEST, out=self.pending)
+        rows = self.pending
+        return rows if np.vdot(rows, rows) < LARGEST**2 else rows.clip(-LARGEST, LARGEST, out=rows)
 
     def widen(self, width: int) -> None:
         more = (0, width - self.width)

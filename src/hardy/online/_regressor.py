@@ -19,7 +19,7 @@ from hardy.online._columns import Columns, finite, number, weights_of
 from hardy.online._reductions import Reduction
 from hardy.online._stream import Stream
 
-PACE = 4
+PACE = 3
 MIN_HALF_LIFE = 16
 
 

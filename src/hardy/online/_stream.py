@@ -10,7 +10,7 @@ from hardy.online._memory import HORIZON, INPUTS, TARGET, TIME, WEIGHT, Memory
 from hardy.online._survey import Survey
 from hardy.online._track import Track
 
-REVIEW_GROWTH, YOUNG = 4, 100  # reviews come at doubling ages until then
+REVIEW_GROWTH, YOUNG = 6, 100  # reviews come at doubling ages until then
 LONGEST_WAIT = 32  # for a review, in buffers
 
 

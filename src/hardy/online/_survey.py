@@ -69,7 +69,7 @@ class Survey:
         table[:, -1] = (events[:, TARGET] - self.feedback.centre) / self.spread
         weights = np.minimum(events[:, WEIGHT] / self.weight, HEAVIEST)
         lengths = np.vecdot(table[:, :-1], table[:, :-1]) / (LONGEST**2 * (len(self.scale) + 1))
-        if max(lengths.max(initial=0), np.abs(table[:, -1]).max(initial=0)) > FARTHEST:
+        if np.vdot(table, table) > FARTHEST:
             table.clip(-FARTHEST, FARTHEST, out=table)
         return table, weights / np.maximum(lengths, 1).clip(0, FARTHEST**4) ** 2
 
@@ -119,7 +119,9 @@ class Survey:
 def _design(inputs: Floats, centre: Floats, scale: Floats, spare: int = 0) -> Floats:
     n, d = inputs.shape
     table = np.empty((n, d + 1 + spare))
-    np.multiply(inputs - centre, 1 / scale, out=table[:, :d])
+    standard = inputs - centre
+    standard *= 1 / scale
+    table[:, :d] = standard
     table[:, d] = 1
     return table
 

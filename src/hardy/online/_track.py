@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from scipy.linalg.lapack import dtrtri
 
 from hardy._types import Floats, Mask
 from hardy.linear import DenseSquares, outnumbers, retrim
@@ -16,6 +17,7 @@ from hardy.online._survey import Survey
 
 RIDGE = 0.25  # for each column, in rows, if the noise were as wide as the feedback
 JITTER = 1e-11
+SMALL = 128  # past this, SciPy's BLAS starts threads, which fight NumPy's
 HINGE_PASSES = 3
 CONFLICT, CONFLICT_PER_COLUMN = 30, 4  # an excess squared error, in units of the noise
 MIN_PERSISTENCE, PERSISTENCE_ERRORS = 0.2, 5
@@ -158,7 +160,10 @@ class Track:
         system = gram[:-1, :-1].copy()
         diagonal = np.einsum("ii->i", system)
         diagonal += RIDGE * len(system) * min(self.noise, 1) ** 2 + JITTER * (1 + diagonal)
-        root = np.linalg.inv(np.linalg.cholesky(system)).T
+        upper = np.linalg.cholesky(system).T
+        root = (
+            np.ascontiguousarray(dtrtri(upper)[0]) if len(upper) <= SMALL else np.linalg.inv(upper)
+        )
         return root @ (gram[:-1, -1] @ root), root
 
 

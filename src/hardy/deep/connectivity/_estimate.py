@@ -17,7 +17,7 @@ from hardy.deep._training import train
 from hardy.deep.objectives import SourceOnly
 
 HELD_OUT = 4  # one in so many
-FEWEST = 2
+FEWEST, POINT = 2, 0.01
 MOST_A_CELL, MOST_A_CELL_FROZEN = 500, 24
 VIEWS, VIEWS_FROZEN = 8, 2
 
@@ -46,9 +46,9 @@ class Connectivity:
         return min(self.alpha, self.beta) > self.gamma
 
     @property
-    def margin(self) -> float:
-        """`alpha - gamma`: how much more a view resembles its own class in the other domain."""
-        return self.alpha - self.gamma
+    def lead(self) -> float:
+        """`alpha / gamma`, with a point added to each, as rarer errors are mostly chance."""
+        return (self.alpha + POINT) / (self.gamma + POINT)
 
 
 def measure_connectivity(

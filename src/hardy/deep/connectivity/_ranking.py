@@ -24,7 +24,7 @@ CANDIDATES: dict[str, Any] = {
 
 @dataclass(frozen=True)
 class Ranking:
-    """Augmentations from best to worst by `Connectivity.margin`, and the labels that this used."""
+    """Augmentations from best to worst by `Connectivity.lead`, and the labels that this used."""
 
     basis: str
     connectivities: dict[str, Connectivity]
@@ -58,4 +58,4 @@ def rank_augmentations(
     for name, augment in (CANDIDATES if candidates is None else candidates).items():
         announce(f"Trying the augmentation {name}")
         measured[name] = measure_connectivity(source, deploy, augment, **settings)
-    return Ranking(basis, dict(sorted(measured.items(), key=lambda item: -item[1].margin)))
+    return Ranking(basis, dict(sorted(measured.items(), key=lambda item: -item[1].lead)))
