@@ -121,6 +121,13 @@ def test_a_burst_does_not_steer_it(rng):
     assert np.mean((follow(OnlineRegressor(), X, y) - X @ w)[9000:] ** 2) < 1e-3
 
 
+def test_noise_that_grows_is_not_refused_for_long(rng):
+    X, y, _ = stream(rng, 16_000, rate=0)
+    y[5000:] += 0.3 * rng.standard_normal(11_000)
+    (track,) = OnlineRegressor().partial_fit(X, y).stream_.tracks
+    assert track.admitted[-2, -2] > 0.85 * len(y)
+
+
 def test_bots_that_start_late_are_noticed(rng):
     X, y, w = stream(rng, 16_000, rate=0, size=0.15)
     y[8000:] *= rng.random(8000) > 0.3

@@ -20,6 +20,7 @@ from hardy.online._reductions import Reduction
 from hardy.online._stream import Stream
 
 PACE = 3
+CARRIED = 2  # times the fit's limit: a residual that is carried does harm only briefly
 MIN_HALF_LIFE = 16
 
 
@@ -200,7 +201,8 @@ class OnlineRegressor(RegressorMixin, BaseEstimator):
 
     def _carry(self, y: float, residual: float, rows: int) -> None:
         """The next batch is taken to be as long as this one, and the residual to fade over it."""
-        latest = residual if self.stream_.trusts(0, y, residual) else self.carry_
+        surprise = min(abs(residual), abs(residual - self.carry_)) / CARRIED
+        latest = residual if self.stream_.trusts(0, y, surprise) else self.carry_
         self.carry_ = float(latest * self.persistence_**rows)
 
     def __sklearn_tags__(self) -> Any:

@@ -19,6 +19,7 @@ RIDGE = 0.25  # for each column, in rows, if the noise were as wide as the feedb
 JITTER = 1e-11
 SMALL = 128  # past this, SciPy's BLAS starts threads, which fight NumPy's
 HINGE_PASSES = 3
+MORE_REFUSED = 5  # standard errors
 CONFLICT, CONFLICT_PER_COLUMN = 30, 4  # an excess squared error, in units of the noise
 MIN_PERSISTENCE, PERSISTENCE_ERRORS = 0.2, 5
 
@@ -36,6 +37,7 @@ class Track:
     lags: Floats  # over consecutive admitted residuals: their count, products and squares
     noise: float = 1.0
     limit: float = np.inf  # how many times the noise an admitted residual may be
+    refusal: float | None = None  # the share of rows refused just after the last review
     persistence: float = 0.0  # how much of a residual the next one repeats
     clock: int = 0  # the time up to which the matrices have faded
     due: int = 1  # how full the buffer is at the next step
@@ -60,7 +62,7 @@ class Track:
     def convert(self, converter: Floats | None, old: Survey, new: Survey) -> None:
         """Move to the new survey's units, or start again if there is no converter."""
         blank = Track.empty(len(new.scale))
-        self.refused, self.root = blank.refused, blank.root
+        self.refused, self.refusal, self.root = blank.refused, None, blank.root
         if converter is None:
             self.settled, self.coef, self.noise, self.limit = blank.settled, blank.coef, 1.0, np.inf
             return
@@ -92,7 +94,16 @@ class Track:
         if len(events) == len(self.memory.buffer):
             self.settled, self.refused, self.lags = admitted, refused, lags / 2
             self.memory.flush(half_life, seed)
-        return is_gated and outnumbers(refused[:-1, :-1], admitted[:-1, :-1])
+        return is_gated and (
+            self._refuses_more(eligible & ~kept)
+            or outnumbers(refused[:-1, :-1], admitted[:-1, :-1])
+        )
+
+    def _refuses_more(self, is_refused: Mask) -> bool:
+        """The noise may have grown, or the level drifted."""
+        share = np.count_nonzero(is_refused) / len(is_refused)
+        self.refusal = share if self.refusal is None else self.refusal
+        return bool(share > self.refusal + MORE_REFUSED * (share / len(is_refused)) ** 0.5)
 
     def review(self, survey: Survey, half_life: float, share: float) -> bool:
         """Fit the remembered rows afresh. Return whether that overturned the settled ones."""
