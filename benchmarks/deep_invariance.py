@@ -22,7 +22,7 @@ COLOURED = {
     "IRM": lambda: IRM(91257, WARM_UP, L2),
     "IB-IRM": lambda: IRM(91257, WARM_UP, L2, bottleneck=100),
     "V-REx": lambda: VREx(1e4, WARM_UP, L2),
-    "CMI": lambda: ConditionalInvariance(1e4, WARM_UP, L2),
+    "CMI": lambda: ConditionalInvariance(3e3, WARM_UP, L2, bottleneck=0),
 }
 
 

@@ -12,7 +12,7 @@ from hardy.deep._classifier import Classifier
 from hardy.deep._data import Data
 from hardy.deep._loss import RiskLoss
 from hardy.deep.losses import irm_penalty, reverse_gradient
-from hardy.deep.objectives._base import Batch, Objective, small_head
+from hardy.deep.objectives._base import Batch, Objective
 
 
 @dataclass(eq=False)
@@ -79,7 +79,9 @@ class ConditionalInvariance(_Invariant):
     """Penalises what the domain says about the class beyond the features (Li et al., 2022).
 
     That information is the loss of the head, less that of a head corrected for each domain. The
-    features get learned noise, and `bottleneck` times their divergence from a standard normal.
+    correction sees only the logits, where the paper's sees all features: it then keeps up with
+    the encoder. The features get learned noise, and `bottleneck` times their divergence from a
+    standard normal.
     """
 
     weight: float = 10.0
@@ -88,7 +90,9 @@ class ConditionalInvariance(_Invariant):
     def prepare(self, model: Classifier, source: Data, deploy: Data | None) -> None:
         super().prepare(model, source, deploy)
         width, classes = model.head.in_features, model.head.out_features
-        self.corrections = small_head(width, len(self.sizes) * classes, hidden=64)
+        self.corrections = nn.Linear(classes, len(self.sizes) * classes)
+        for values in self.corrections.parameters():
+            nn.init.zeros_(values)
         self.log_noise = nn.Parameter(torch.full((width,), -2.0))
 
     def information(
@@ -96,12 +100,9 @@ class ConditionalInvariance(_Invariant):
     ) -> tuple[Tensor, Tensor]:
         """Return both heads' losses. The second teaches its own head, and pulls on the rest."""
         logits = model.head(features)
-        by_domain = self.corrections(reverse_gradient(features, pull)).unflatten(
-            1, (len(self.sizes), -1)
-        )
-        informed = (
-            reverse_gradient(logits, pull) + by_domain[torch.arange(len(logits)), batch.domains]
-        )
+        given = reverse_gradient(logits, pull)
+        by_domain = self.corrections(given).unflatten(1, (len(self.sizes), -1))
+        informed = given + by_domain[torch.arange(len(logits)), batch.domains]
         return functional.cross_entropy(logits, batch.y), functional.cross_entropy(
             informed, batch.y
         )
