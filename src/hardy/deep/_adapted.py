@@ -26,6 +26,7 @@ from hardy.deep._packing import PackedClassifier
 from hardy.deep._pretrained import PretrainedEncoder
 from hardy.deep._recipes import run_stages, stages_of
 from hardy.deep._setups import build, choose_encoder, frozen_features
+from hardy.deep._training import Training
 from hardy.deep._verdict import Showing, is_worth_keeping
 from hardy.deep.objectives import SourceOnly
 
@@ -121,16 +122,7 @@ class AdaptedNetwork(ClassifierMixin, BaseEstimator):
             raise InputError("Only pre-training uses extra inputs; choose a method such as simclr.")
         seed = int(as_generator(self.random_state).integers(2**31))
         with _machine.seeded(seed):
-            encoder = choose_encoder(self.encoder, side_of(X))
-            is_pretrained = isinstance(encoder, PretrainedEncoder)
-            is_frozen = is_pretrained if self.frozen == "auto" else bool(self.frozen)
-            if is_frozen and isinstance(encoder, str):
-                raise InputError(f"The encoder {encoder!r} is untrained, so it cannot be frozen.")
-            if is_frozen and isinstance(self.augment, Augment):
-                raise InputError("Frozen features have no image views; fine-tune, or use 'small'.")
-            if is_pretrained and self.side:
-                encoder.resize(self.side)
-            side = encoder.side if is_pretrained else self.side or SIDE
+            encoder, is_frozen, side = self._encoder(X)
             inputs = Inputs.read(X, y, X_deploy, domains, unlabelled, side)
             if is_frozen:
                 inputs = inputs.mapped(
@@ -138,26 +130,14 @@ class AdaptedNetwork(ClassifierMixin, BaseEstimator):
                 )
             blank, setup = build(encoder, is_frozen, inputs.sides, len(inputs.classes))
             is_held = _held_out(inputs.source)
-        given = {name: getattr(self, name) for name in ("steps", "batch_size", "learning_rate")}
-        training = replace(
-            setup.training,
-            augment=setup.training.augment if self.augment == "auto" else self.augment,
-            random_state=seed,
-            checkpoints=self.checkpoints,
-            **{name: value for name, value in given.items() if value is not None},
-        )
+        training = self._training(setup.training, seed)
         stages = stages or stages_of(setup.method if inputs.deploy else "source-only")
+        taught, held = inputs.source[~is_held], inputs.source[is_held]
 
         def trained(objectives: list[Any]) -> tuple[Classifier, Showing]:
             model = run_stages(
-                blank,
-                objectives,
-                inputs.source[~is_held],
-                inputs.deploy,
-                inputs.unlabelled,
-                training,
+                blank, objectives, taught, inputs.deploy, inputs.unlabelled, training
             )
-            held = inputs.source[is_held]
             chances = (
                 model.chances(data).double().numpy() for data in (held, inputs.deploy or held)
             )
@@ -170,16 +150,34 @@ class AdaptedNetwork(ClassifierMixin, BaseEstimator):
         model = fallback if falls_back else model
         if is_frozen:
             model.encoder = nn.Sequential(encoder, model.encoder).eval()
-        self.network_, self.classes_, self.side_, self.shape_ = (
-            model,
-            inputs.classes,
-            side,
-            inputs.shape,
-        )
-        self.is_frozen_ = is_frozen
+        self.network_, self.is_frozen_ = model, is_frozen
+        self.classes_, self.side_, self.shape_ = inputs.classes, side, inputs.shape
         self.report_ = describe(inputs, setup.name, stages, plain, adapted, falls_back)
         self.deployed_ = (plain if falls_back else adapted).deployed[: len(inputs.deploy or ())]
         return self
+
+    def _encoder(self, X: Any) -> tuple[Any, bool, int]:
+        """Return the encoder, whether it is frozen, and the side to read images at."""
+        encoder = choose_encoder(self.encoder, side_of(X))
+        is_pretrained = isinstance(encoder, PretrainedEncoder)
+        is_frozen = is_pretrained if self.frozen == "auto" else bool(self.frozen)
+        if is_frozen and isinstance(encoder, str):
+            raise InputError(f"The encoder {encoder!r} is untrained, so it cannot be frozen.")
+        if is_frozen and isinstance(self.augment, Augment):
+            raise InputError("Frozen features have no image views; fine-tune, or use 'small'.")
+        if is_pretrained and self.side:
+            encoder.resize(self.side)
+        return encoder, is_frozen, encoder.side if is_pretrained else self.side or SIDE
+
+    def _training(self, usual: Training, seed: int) -> Training:
+        given = {name: getattr(self, name) for name in ("steps", "batch_size", "learning_rate")}
+        return replace(
+            usual,
+            augment=usual.augment if self.augment == "auto" else self.augment,
+            random_state=seed,
+            checkpoints=self.checkpoints,
+            **{name: value for name, value in given.items() if value is not None},
+        )
 
     def packed(self) -> Self:
         """Return a copy for `hardy.save`, with no paths or foreign objects among its arguments."""
