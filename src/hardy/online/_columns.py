@@ -162,7 +162,7 @@ def _cell(key: Any, value: Any) -> tuple[Any, float]:
     if isinstance(value, str):
         return (key, value), 1.0
     if isinstance(value, NUMBERS) and -LARGEST < value < LARGEST:
-        return key, value
+        return key, float(value)
     if not isinstance(value, Real | np.bool_):
         raise InputError(f"The input {quote(key)} is {quote(value)}; give a number or text.")
     return key, number(value, f"The input {quote(key)}")

@@ -188,7 +188,7 @@ def _gram(table: Floats, weights: Floats) -> Floats:
 
 def _lags(residuals: Floats, kept: Mask) -> Floats:
     counted, pairs = residuals * kept, np.count_nonzero(kept[1:] & kept[:-1])
-    squares = counted @ counted * pairs / max(np.count_nonzero(kept), 1)
+    squares = counted @ counted * pairs / (np.count_nonzero(kept) or 1)
     return np.array([pairs, counted[1:] @ counted[:-1], squares])
 
 
