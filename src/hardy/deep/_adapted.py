@@ -193,10 +193,8 @@ class AdaptedNetwork(ClassifierMixin, BaseEstimator):
         """Return each input's class probabilities. A folder's readable images come by file name."""
         check_is_fitted(self)
         data = read_unlabelled(X, self.side_, {})
-        if (shape := list(data[:1].load().shape[1:])) != self.shape_:
-            raise InputError(
-                f"The model learned inputs of shape {tuple(self.shape_)}, not {tuple(shape)}."
-            )
+        if data.shape != (learned := tuple(self.shape_)):
+            raise InputError(f"The model learned inputs of shape {learned}, not {data.shape}.")
         model = self.network_.to(_machine.accelerator().device)
         if not self.is_frozen_:
             return model.chances(data).double().numpy()

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from math import prod
 from typing import Any
 
 import torch
@@ -50,7 +51,7 @@ class Classifier(nn.Module):
 def apply(module: nn.Module, data: Data, work: Callable[[Tensor], Tensor] | None = None) -> Tensor:
     """Run the module, or some work with it, in evaluation mode on a chunk at a time."""
     device = next(module.parameters(), torch.empty(0)).device
-    size = min(max(CHUNK_VALUES // data[:1].load().numel(), 1), LARGEST_CHUNK)
+    size = min(max(CHUNK_VALUES // prod(data.shape), 1), LARGEST_CHUNK)
     outputs: list[Tensor] = []
     with torch.no_grad(), evaluating(module):
         for chunk in data.chunks(size):

@@ -94,6 +94,14 @@ class Data:
         assert self.y is not None
         return self.y
 
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """That of one input."""
+        return tuple(self[:1].load().shape[1:])
+
+    def unlabelled(self) -> Self:
+        return replace(self, y=None, domains=None)
+
     def load(self, device: torch.device | str = "cpu") -> Tensor:
         if isinstance(self.inputs, Tensor):
             inputs = self.inputs.index_select(0, self.rows)

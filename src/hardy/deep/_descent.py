@@ -44,6 +44,11 @@ def descend(
         yield loss.detach()
 
 
+def check_rates(learning_rate: float, weight_decay: float) -> None:
+    if not learning_rate > 0 or not weight_decay >= 0:
+        raise InputError("learning_rate must be above 0, and weight_decay at least 0.")
+
+
 def check_finite(model: nn.Module) -> None:
     if not all(parameter.isfinite().all() for parameter in model.parameters()):
         raise InputError("Training diverged; lower the learning rate.")

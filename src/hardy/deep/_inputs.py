@@ -52,9 +52,9 @@ class Inputs:
             for part in (deploy, *unlabelled)
             if part is not None
         ]
-        shape = source[:1].load().shape[1:]
-        if odd := {tuple(other[:1].load().shape[1:]) for other in others} - {tuple(shape)}:
-            raise InputError(f"Source inputs have shape {tuple(shape)}, but others {odd.pop()}.")
+        shape = source.shape
+        if odd := {other.shape for other in others} - {shape}:
+            raise InputError(f"Source inputs have shape {shape}, but others {odd.pop()}.")
         deployed = None if deploy is None else others.pop(0)
         return cls(
             source.labelled(codes, domains), classes, deployed, others, list(shape), skipped, files
@@ -73,9 +73,9 @@ def side_of(X: Any) -> float | None:
     """Return the images' usual side, or None if the inputs are not images."""
     if folders := _folders(X):
         return usual_side(folders[0])
-    shape = Data.of(X)[:1].load().shape[1:]
+    shape = Data.of(X).shape
     if len(shape) == 3 and shape[0] > max(MAX_CHANNELS, shape[2]):
-        raise InputError(f"Images must be (channels, height, width), and these are {tuple(shape)}.")
+        raise InputError(f"Images must be (channels, height, width), and these are {shape}.")
     return min(shape[1:]) if len(shape) == 3 else None
 
 
@@ -83,7 +83,7 @@ def read_unlabelled(X: Any, side: int, skipped: dict[str, str]) -> Data:
     """Any files that could not be used are added to `skipped`."""
     X = ImageFolder.read(X, side) if isinstance(X, str | PathLike) else X
     data = _opened(X, skipped) if isinstance(X, ImageFolder) else Data.of(X)
-    return Data(data.inputs, data.rows)
+    return data.unlabelled()
 
 
 def read_labelled(folder: Any, side: int, skipped: dict[str, str]) -> tuple[Data, list[str]]:

@@ -10,12 +10,11 @@ from torch import Tensor
 from torch.nn import functional
 
 from hardy._choices import check_count
-from hardy._errors import InputError
 from hardy._estimator import TableClassifier, TableEstimator, TableRegressor, held_out_fifth
 from hardy._features import Examples, Features
 from hardy._random import as_generator
 from hardy._types import Floats, Ints
-from hardy.deep._descent import one_thread, train_epochs
+from hardy.deep._descent import check_rates, one_thread, train_epochs
 from hardy.deep._loss import RiskLoss
 from hardy.deep._network import Network, Perceptron, initial_layers
 from hardy.linear import Design
@@ -53,8 +52,7 @@ class _MLP(TableEstimator):
             check_count("Each of hidden", width)
         check_count("batch_size", self.batch_size)
         check_count("epochs", MAX_EPOCHS if self.epochs == "auto" else self.epochs)
-        if not self.learning_rate > 0 or not self.weight_decay >= 0:
-            raise InputError("learning_rate must be above 0, and weight_decay at least 0.")
+        check_rates(self.learning_rate, self.weight_decay)
         examples, groups = self._examples(X, y, sample_weight, subgroups)
         design = Design.learn(examples.features)
         with one_thread():

@@ -3,6 +3,7 @@
 import copy
 from dataclasses import dataclass
 from functools import partial
+from math import prod
 from pathlib import Path
 from typing import Any
 
@@ -85,11 +86,11 @@ def build(
     encoder: Any, is_frozen: bool, sides: list[Data], classes: int
 ) -> tuple[Classifier, Setup]:
     """Return the untrained model. If `is_frozen`, the sides hold the encoder's features."""
-    shape = sides[0][:1].load().shape[1:]
+    shape = sides[0].shape
     if is_frozen or encoder == "mlp":
         rows = join([side.sample(SURVEYED) for side in sides]).load()
         kind, setup = (FeatureAdapter, FROZEN) if is_frozen else (MLPEncoder, TABLE)
-        encoder = kind(shape.numel()).standardise(rows)
+        encoder = kind(prod(shape)).standardise(rows)
     elif encoder == "small":
         encoder, setup = ConvEncoder(shape[0], min(shape[1:])), SCRATCH
     elif isinstance(encoder, PretrainedEncoder):

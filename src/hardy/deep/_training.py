@@ -11,13 +11,12 @@ import torch
 from torch import Tensor, nn
 
 from hardy._choices import check_choice, check_count
-from hardy._errors import InputError
 from hardy._progress import announce
 from hardy.deep import _machine
 from hardy.deep._checkpoints import Checkpoint
 from hardy.deep._classifier import Classifier
 from hardy.deep._data import Data, digest
-from hardy.deep._descent import check_finite, descend
+from hardy.deep._descent import check_finite, check_rates, descend
 from hardy.deep.objectives import Batch, Objective
 
 WARM_UP = 0.1
@@ -60,8 +59,7 @@ class Training:
         check_count("steps", self.steps)
         check_count("batch_size", 1 if self.batch_size is None else self.batch_size)
         check_choice("schedule", self.schedule, "cosine", "constant")
-        if not self.learning_rate > 0 or not self.weight_decay >= 0:
-            raise InputError("learning_rate must be above 0, and weight_decay at least 0.")
+        check_rates(self.learning_rate, self.weight_decay)
 
     def rate(self, step: int) -> float:
         done = (step + 0.5) / self.steps

@@ -34,7 +34,8 @@ class Optimistic:
         self._refresh(range(len(self.stream.tracks)))
 
     def prepare(self, models: int, columns: Columns) -> None:
-        self.stream.widen(columns.width)
+        if columns.width > self.stream.width:
+            self.stream.widen(columns.width)
         while len(self.stream.tracks) < models:
             self.stream.add_track()
         self.__post_init__()

@@ -13,9 +13,7 @@ from hardy.online._feedback import Feedback
 from hardy.online._memory import INPUTS, TARGET, WEIGHT
 
 FARTHEST = 1e30
-LONGEST = (
-    12.0  # in standard units for each column: the longer a row is past this, the less it pulls
-)
+LONGEST = 12.0  # standard units a column: the longer a row is past this, the less it pulls
 HEAVIEST = 100.0  # median weights
 WILD = 20.0  # median deviations
 FEW = 5
@@ -50,8 +48,9 @@ class Survey:
             scale[known], is_constant[known] = before.scale[known], False
 
         def are_outcomes(marked: Mask, count: int) -> bool:
-            tables = [_design(sample[:, INPUTS], centre, scale) for sample in samples]
-            return (only_ranks and count == 1) or _depends(marked, tables)
+            if only_ranks and count == 1:
+                return True
+            return _depends(marked, [_design(rows[:, INPUTS], centre, scale) for rows in samples])
 
         weight = float(np.sort(events[:, WEIGHT])[(len(events) - 1) // 2])
         feedback = Feedback.learn(events[:, TARGET], are_outcomes)

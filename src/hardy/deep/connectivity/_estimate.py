@@ -79,7 +79,7 @@ def measure_connectivity(
         if encoder is not None:
             taught_data = frozen_features(encoder, data[taught.repeat(VIEWS_FROZEN)], augment)
             held_data, augment = frozen_features(encoder, held_data, augment), None
-        kind = "small" if data[:1].load().ndim == 4 else "mlp"
+        kind = "small" if len(data.shape) == 3 else "mlp"
         model, setup = build(kind, encoder is not None, [taught_data], 2 * k)
         training = replace(setup.training, steps=steps, augment=augment, random_state=random_state)
         train(model, SourceOnly(), _balanced(taught_data), training=training)
@@ -97,9 +97,10 @@ def _split(cells: Tensor, most: int) -> tuple[Tensor, Tensor]:
     if not groups:
         raise InputError("Connectivity needs two examples or more of each class in each domain.")
     cuts = [-(-len(rows) // HELD_OUT) for rows in groups]
-    return torch.cat([rows[cut:] for rows, cut in zip(groups, cuts, strict=True)]), torch.cat(
-        [rows[:cut] for rows, cut in zip(groups, cuts, strict=True)]
+    held, taught = zip(
+        *(rows.tensor_split([cut]) for rows, cut in zip(groups, cuts, strict=True)), strict=True
     )
+    return torch.cat(taught), torch.cat(held)
 
 
 def _balanced(data: Data) -> Data:
@@ -127,6 +128,5 @@ def _summary(errors: Floats, views: int) -> Connectivity:
     known = [errors[kind & ~np.isnan(errors)] for kind in kinds]
     if not all(map(len, known)):
         raise InputError("Connectivity needs two classes that each have examples in both domains.")
-    return Connectivity(
-        *(max(float(pairs.mean()), 0.5 / views) for pairs in known)
-    )  # half an error
+    least = 0.5 / views  # half an error
+    return Connectivity(*(max(float(pairs.mean()), least) for pairs in known))

@@ -91,12 +91,11 @@ class Objective(nn.Module):
         if deploy is None:
             raise InputError(f"{type(self).__name__} needs deployment inputs.")
         deploy = Data.of(deploy[0] if isinstance(deploy, tuple) else deploy)
-        shapes = [tuple(side[:1].load().shape[1:]) for side in (source, deploy)]
-        if shapes[0] != shapes[1]:
+        if source.shape != deploy.shape:
             raise InputError(
-                "Source inputs have shape {}, but deployment inputs {}.".format(*shapes)
+                f"Source inputs have shape {source.shape}, but deployment inputs {deploy.shape}."
             )
-        return source, Data(deploy.inputs, deploy.rows)
+        return source, deploy.unlabelled()
 
     def prepare(self, model: Classifier, source: Data, deploy: Data | None) -> None:
         """Make any heads and state, before the first step."""

@@ -37,8 +37,8 @@ class UDASS(Objective):
     tasks: Sequence[str] = tuple(TASKS)
 
     def prepare(self, model: Classifier, source: Data, deploy: Data | None) -> None:
-        shape = source[:1].load().shape
-        if len(shape) != 4 or shape[2] != shape[3]:
+        shape = source.shape
+        if len(shape) != 3 or shape[1] != shape[2]:
             raise InputError("UDA-SS needs square images, so it cannot run on frozen features.")
         for task in self.tasks:
             check_choice("Each task", task, *TASKS)
