@@ -3,9 +3,10 @@
 import argparse
 import shutil
 import subprocess
+import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from statistics import median
 from typing import TypeVar
@@ -14,6 +15,12 @@ import numpy as np
 
 Result = TypeVar("Result")
 
+METER = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 R_SCRIPT = """
 library(robustbase); set.seed(0)
 M <- matrix(readBin("in", "double", {size}), ncol = {columns}, byrow = TRUE)
@@ -38,6 +45,18 @@ def timed(work: Callable[[], Result], repeats: int = 1) -> tuple[Result, float]:
         result = work()
         seconds.append(time.perf_counter() - start)
     return result, median(seconds)
+
+
+def measured(command: Sequence[str | Path]) -> tuple[float, float]:
+    """Return a command's seconds and peak megabytes.
+
+    A small process starts it, since a child's peak begins at its parent's.
+    """
+    done = subprocess.run([sys.executable, "-c", METER, *command], capture_output=True, text=True)
+    if done.returncode:
+        sys.exit(f"{command} failed:\n{done.stderr[-2000:]}")
+    seconds, peak = map(float, done.stdout.split())
+    return seconds, peak / (2**20 if sys.platform == "darwin" else 2**10)
 
 
 def has_r() -> bool:

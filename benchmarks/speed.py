@@ -4,14 +4,13 @@ python benchmarks/speed.py [help] [fit] [predict] [large]
 """
 
 import argparse
-import os
 import statistics
-import subprocess
 import sys
 import tempfile
-import time
 from importlib.resources import files
 from pathlib import Path
+
+from rivals import measured
 
 HARDY = str(Path(sys.executable).with_name("hardy"))
 ADULT = str(files("hardy") / "data" / "adult.parquet")
@@ -39,21 +38,8 @@ getattr(hardy if sys.argv[1] == "Robust" else lightgbm, sys.argv[1] + sys.argv[2
 """
 
 
-def measure(*command: str | Path) -> tuple[float, float]:
-    """Return a command's seconds and peak megabytes."""
-    start = time.perf_counter()
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode:
-        sys.exit(f"{command} failed")
-    return time.perf_counter() - start, usage.ru_maxrss / (
-        2**20 if sys.platform == "darwin" else 2**10
-    )
-
-
 def side_by_side(name: str, ours: list, baseline: list, repeats: int) -> None:
-    runs = [(*measure(*ours), *measure(*baseline)) for _ in range(repeats)]
+    runs = [(*measured(ours), *measured(baseline)) for _ in range(repeats)]
     seconds, memory, base_seconds, base_memory = map(statistics.median, zip(*runs, strict=True))
     print(
         f"{name}: {seconds:.3f} s / {base_seconds:.3f} s = {seconds / base_seconds:.1f}x; "
@@ -74,16 +60,16 @@ def main() -> None:
         if "help" in parts:
             side_by_side("--help", [HARDY, "--help"], [*python, "pass"], 21)
         if "fit" in parts:
-            measure(*python, COPIES, ADULT, folder / "adult.csv", "1")
+            measured([*python, COPIES, ADULT, folder / "adult.csv", "1"])
             for table in (Path(ADULT), folder / "adult.csv"):
                 side_by_side(f"fit {table.name}", fit(table), [*python, PLAIN_FIT, table], 5)
         if "predict" in parts:
-            measure(*fit(ADULT))
+            measured(fit(ADULT))
             for table in (folder / "new.csv", folder / "new.parquet"):
                 for copies in (1, 10, 50):
-                    measure(*python, COPIES, ADULT, table, str(copies))
-                    seconds, memory = measure(
-                        HARDY, "predict", folder / "model.hardy", table, "-o", folder / "p.csv"
+                    measured([*python, COPIES, ADULT, table, str(copies)])
+                    seconds, memory = measured(
+                        [HARDY, "predict", folder / "model.hardy", table, "-o", folder / "p.csv"]
                     )
                     print(f"predict {copies} x {table.name}: {seconds:.1f} s, {memory:.0f} MB")
         for kind in ("Classifier", "Regressor") if "large" in parts else ():

@@ -2,8 +2,10 @@
 
 import os
 import secrets
+import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from glob import escape
 from pathlib import Path
 
 from hardy._errors import InputError
@@ -17,14 +19,47 @@ def replacing(*paths: Path) -> Iterator[list[Path]]:
         path.parent.mkdir(parents=True, exist_ok=True)
     try:
         yield drafts
-        for draft in drafts:
-            with draft.open("r+b") as file:
-                os.fsync(file.fileno())
+        _flush(drafts)
         for draft, path in zip(drafts, paths, strict=True):
             draft.replace(path)
     finally:
         for draft in drafts:
             draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def replacing_folder(folder: Path, earlier: Iterable[Path]) -> Iterator[Path]:
+    """Yield a draft folder, whose files take the place of the `earlier` ones once all are on disk.
+
+    A draft that a killed process left is removed, as it can be huge.
+    """
+    folder = folder.resolve()
+    place = folder if folder.exists() else folder.parent  # an existing one may be a mount point
+    for left in (
+        *folder.parent.glob(stale := f".{escape(folder.name)}.*.draft"),
+        *folder.glob(stale),
+    ):
+        shutil.rmtree(left)
+    (draft := place / f".{folder.name}.{secrets.token_hex(6)}.draft").mkdir(parents=True)
+    try:
+        yield draft
+        _flush(files := [file for file in draft.rglob("*") if file.is_file()])
+        if place != folder:
+            draft.rename(folder)
+            return
+        for file in earlier:
+            file.rename(draft / secrets.token_hex(6))
+        for file in files:
+            (path := folder / file.relative_to(draft)).parent.mkdir(exist_ok=True)
+            file.replace(path)
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+
+
+def _flush(paths: Iterable[Path]) -> None:
+    for path in paths:
+        with path.open("r+b") as file:
+            os.fsync(file.fileno())
 
 
 def check_outputs(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:

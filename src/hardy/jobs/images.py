@@ -28,6 +28,8 @@ class AdaptOptions:
     encoder: str
     method: str
     fine_tune: bool
+    wise: float | None
+    prompts: list[str] | None
     augment: str
     unlabelled: list[Path]
     rank: bool
@@ -57,6 +59,8 @@ def adapt(sources: list[Path], deploy: Path, folder: Path, options: AdaptOptions
         options.encoder,
         options.method.lower(),
         frozen=False if options.fine_tune else "auto",
+        wise=options.wise,
+        prompts=options.prompts,
         augment=CANDIDATES.get(options.augment, "auto"),
         steps=options.steps,
         side=options.side,

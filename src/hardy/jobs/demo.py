@@ -11,7 +11,7 @@ from hardy._features import Examples
 from hardy._progress import announce
 from hardy.auto import Goal, Roles, fit_table
 from hardy.corrupt import OneSided
-from hardy.jobs._examine import write_outputs
+from hardy.jobs.examine import write_outputs
 from hardy.report import Report
 from hardy.tables import as_table
 from hardy.trees import fit_plain

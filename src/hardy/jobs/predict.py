@@ -9,7 +9,7 @@ from hardy._files import check_outputs, replacing
 from hardy._findings import Finding
 from hardy._progress import announce
 from hardy._words import count
-from hardy.jobs._images import predict_images
+from hardy.jobs.images import predict_images
 from hardy.store import load
 
 
