@@ -17,8 +17,8 @@ from torch import nn
 
 from hardy.deep import AdaptedNetwork, Augment, PretrainedEncoder, Training
 from hardy.deep._data import Data
+from hardy.deep._plan import frozen_features
 from hardy.deep._recipes import run_stages, stages_of
-from hardy.deep._setups import frozen_features
 
 SEEDS = range(3)
 RIVAL_STEPS = 500

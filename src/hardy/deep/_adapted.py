@@ -10,7 +10,6 @@ import numpy as np
 import torch
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
-from torch import nn
 
 from hardy._errors import InputError
 from hardy._random import as_generator
@@ -19,24 +18,23 @@ from hardy.deep import _machine
 from hardy.deep._augment import Augment, Perturb
 from hardy.deep._classifier import Classifier, apply
 from hardy.deep._data import Data
-from hardy.deep._encoders import SIDE
 from hardy.deep._inputs import Inputs, read_unlabelled, side_of
 from hardy.deep._outcome import describe
 from hardy.deep._packing import PackedClassifier
-from hardy.deep._pretrained import PretrainedEncoder
-from hardy.deep._recipes import run_stages, stages_of
-from hardy.deep._setups import build, choose_encoder, frozen_features
+from hardy.deep._plan import Plan, frozen_features
+from hardy.deep._recipes import check_wise, run_stages, stages_of, title
 from hardy.deep._training import Training
 from hardy.deep._verdict import Showing, is_worth_keeping
-from hardy.deep.objectives import SourceOnly
 
 HELD_OUT, MOST_HELD_OUT = 10, 1000  # one in ten of each class
+Trained = tuple[Classifier, Showing]
 
 
 class AdaptedNetwork(ClassifierMixin, BaseEstimator):
     """A network trained on labelled source inputs, and adapted to unlabelled deployment inputs.
 
-    It also trains a plain model on the source alone, with the same views, to compare with.
+    It also trains a plain model on the source alone, to compare with: on the same views or,
+    where a pretrained encoder is fine-tuned, a linear probe of it.
 
     Parameters
     ----------
@@ -49,7 +47,13 @@ class AdaptedNetwork(ClassifierMixin, BaseEstimator):
         model if adapting looks harmful or changes next to nothing. Any other is always kept.
     frozen
         Adapt on the encoder's features, which are computed once. ``"auto"`` does so for a
-        pretrained model.
+        pretrained model, unless the method is one of fine-tuning, such as ``"lp-ft"``.
+    wise
+        The share of the encoder's training to keep (WiSE-FT). None is all of it, but half where
+        the method ``"auto"`` fine-tunes.
+    prompts
+        For ``"zero-shot"`` and ``"flyp"``: sentences with ``{}`` for a class's name. With those
+        methods, the encoder ``"auto"`` is SigLIP.
     augment
         Makes a random view of a batch, of features if `frozen`. None is no views.
     steps, batch_size, learning_rate
@@ -84,6 +88,8 @@ class AdaptedNetwork(ClassifierMixin, BaseEstimator):
         method: Any = "auto",
         *,
         frozen: bool | str = "auto",
+        wise: float | None = None,
+        prompts: Sequence[str] | None = None,
         augment: Any = "auto",
         steps: int | None = None,
         batch_size: int | None = None,
@@ -95,6 +101,8 @@ class AdaptedNetwork(ClassifierMixin, BaseEstimator):
         self.encoder = encoder
         self.method = method
         self.frozen = frozen
+        self.wise = wise
+        self.prompts = prompts
         self.augment = augment
         self.steps = steps
         self.batch_size = batch_size
@@ -117,57 +125,47 @@ class AdaptedNetwork(ClassifierMixin, BaseEstimator):
         A source folder has a subfolder for each class, and a list of folders is one for each
         domain. `unlabelled` holds more inputs for contrastive pre-training.
         """
-        stages = None if self.method == "auto" else stages_of(self.method)
-        if unlabelled and all(stage.uses_classes for stage in stages or ()):
+        chosen = [] if self.method == "auto" else stages_of(self.method)
+        if unlabelled and all(stage.uses_classes for stage in chosen):
             raise InputError("Only pre-training uses extra inputs; choose a method such as simclr.")
+        check_wise(1 if self.wise is None else self.wise)
         seed = int(as_generator(self.random_state).integers(2**31))
         with _machine.seeded(seed):
-            encoder, is_frozen, side = self._encoder(X)
-            inputs = Inputs.read(X, y, X_deploy, domains, unlabelled, side)
-            if is_frozen:
+            plan = Plan.of(self.encoder, self.frozen, self.prompts, self.side, side_of(X), chosen)
+            if plan.is_frozen and isinstance(self.augment, Augment):
+                raise InputError("Frozen features have no image views; fine-tune, or use 'small'.")
+            inputs = Inputs.read(X, y, X_deploy, domains, unlabelled, plan.side)
+            if plan.is_frozen:
                 inputs = inputs.mapped(
-                    lambda data: frozen_features(encoder, data, checkpoints=self.checkpoints)
+                    lambda data: frozen_features(plan.encoder, data, checkpoints=self.checkpoints)
                 )
-            blank, setup = build(encoder, is_frozen, inputs.sides, len(inputs.classes))
+            blank, setup = plan.build(inputs.sides, inputs.classes)
             is_held = _held_out(inputs.source)
         training = self._training(setup.training, seed)
-        stages = stages or stages_of(setup.method if inputs.deploy else "source-only")
+        stages = chosen or stages_of(setup.method if inputs.deploy else setup.source_only)
+        wise = self.wise if self.wise is not None else 1 if chosen else setup.wise
         taught, held = inputs.source[~is_held], inputs.source[is_held]
 
-        def trained(objectives: list[Any]) -> tuple[Classifier, Showing]:
+        def trained(start: Classifier, stages: list[Any], wise: float = 1) -> Trained:
             model = run_stages(
-                blank, objectives, taught, inputs.deploy, inputs.unlabelled, training
+                start, stages, taught, inputs.deploy, inputs.unlabelled, training, wise
             )
-            chances = (
-                model.chances(data).double().numpy() for data in (held, inputs.deploy or held)
-            )
+            chances = (model.chances(d).double().numpy() for d in (held, inputs.deploy or held))
             return model, Showing(held.classes.numpy(), *chances)
 
-        model, adapted = trained(stages)
-        is_plain = [type(stage) for stage in stages] == [SourceOnly]
-        fallback, plain = (model, adapted) if is_plain else trained([SourceOnly()])
-        falls_back = self.method == "auto" and not is_worth_keeping(plain, adapted)
-        model = fallback if falls_back else model
-        if is_frozen:
-            model.encoder = nn.Sequential(encoder, model.encoder).eval()
-        self.network_, self.is_frozen_ = model, is_frozen
-        self.classes_, self.side_, self.shape_ = inputs.classes, side, inputs.shape
-        self.report_ = describe(inputs, setup.name, stages, plain, adapted, falls_back)
+        (baseline,) = stages_of(setup.plain)
+        fallback, plain = model, adapted = trained(blank, [baseline])
+        if list(map(repr, stages)) != [repr(baseline)]:
+            is_begun = repr(stages[0]) == repr(baseline) and not baseline.moves_encoder
+            model, adapted = trained(fallback if is_begun else blank, stages[is_begun:], wise)
+        falls_back = not chosen and not is_worth_keeping(plain, adapted, bool(inputs.deploy))
+        self.network_ = plan.finished(fallback if falls_back else model)
+        self.is_frozen_, self.side_ = plan.is_frozen, plan.side
+        self.classes_, self.shape_ = inputs.classes, inputs.shape
+        titles = title(stages, wise), title([baseline])
+        self.report_ = describe(inputs, setup.name, *titles, plain, adapted, falls_back)
         self.deployed_ = (plain if falls_back else adapted).deployed[: len(inputs.deploy or ())]
         return self
-
-    def _encoder(self, X: Any) -> tuple[Any, bool, int]:
-        """Return the encoder, whether it is frozen, and the side to read images at."""
-        encoder = choose_encoder(self.encoder, side_of(X))
-        is_pretrained = isinstance(encoder, PretrainedEncoder)
-        is_frozen = is_pretrained if self.frozen == "auto" else bool(self.frozen)
-        if is_frozen and isinstance(encoder, str):
-            raise InputError(f"The encoder {encoder!r} is untrained, so it cannot be frozen.")
-        if is_frozen and isinstance(self.augment, Augment):
-            raise InputError("Frozen features have no image views; fine-tune, or use 'small'.")
-        if is_pretrained and self.side:
-            encoder.resize(self.side)
-        return encoder, is_frozen, encoder.side if is_pretrained else self.side or SIDE
 
     def _training(self, usual: Training, seed: int) -> Training:
         given = {name: getattr(self, name) for name in ("steps", "batch_size", "learning_rate")}

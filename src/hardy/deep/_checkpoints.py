@@ -12,13 +12,14 @@ from torch import Tensor
 
 from hardy._files import replacing
 
-SECONDS_BETWEEN = 20.0
+SECONDS_BETWEEN, WORK_PER_SAVING = 20.0, 10  # a large model is saved less often
 SUFFIX = ".checkpoint"
 
 
 class Checkpoint:
     def __init__(self, folder: Path, identity: str, **parts: Any) -> None:
-        self.path, self.parts, self.saved_at = _path(folder, identity), parts, time.monotonic()
+        self.path, self.parts = _path(folder, identity), parts
+        self.due = time.monotonic() + SECONDS_BETWEEN
 
     def restore(self) -> int:
         """Load the parts, and return the steps done: 0 if there is no readable checkpoint."""
@@ -29,12 +30,10 @@ class Checkpoint:
         return saved["steps"]
 
     def save(self, steps: int, is_last: bool) -> None:
-        if is_last or time.monotonic() - self.saved_at >= SECONDS_BETWEEN:
-            _write(
-                self.path,
-                {name: part.state_dict() for name, part in self.parts.items()} | {"steps": steps},
-            )
-            self.saved_at = time.monotonic()
+        if (now := time.monotonic()) >= self.due or is_last:
+            state = {name: part.state_dict() for name, part in self.parts.items()}
+            _write(self.path, state | {"steps": steps})
+            self.due = now + max(SECONDS_BETWEEN, WORK_PER_SAVING * (time.monotonic() - now))
 
 
 def remembered(folder: Path, identity: str, compute: Callable[[], Tensor]) -> Tensor:

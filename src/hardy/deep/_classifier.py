@@ -28,13 +28,13 @@ class Classifier(nn.Module):
         """Find the encoder's width from one of the inputs."""
         return cls(encoder, apply(encoder, Data.of(inputs)[:1]).flatten(1).shape[1], classes)
 
+    def lowered(self, device: torch.device) -> torch.autocast:
+        return torch.autocast(device.type, self.precision, enabled=self.precision is not None)
+
     def encode(self, inputs: Tensor, encoder: nn.Module | None = None) -> Tensor:
-        with torch.autocast(inputs.device.type, self.precision, enabled=self.precision is not None):
-            return (
-                (self.encoder if encoder is None else encoder)(inputs)
-                .flatten(1)
-                .to(self.head.weight.dtype)
-            )
+        with self.lowered(inputs.device):
+            features = (self.encoder if encoder is None else encoder)(inputs)
+        return features.flatten(1).to(self.head.weight.dtype)
 
     def forward(self, inputs: Tensor) -> Tensor:
         return self.head(self.encode(inputs))

@@ -92,3 +92,21 @@ class FeatureAdapter(nn.Module):
     def forward(self, features: Tensor) -> Tensor:
         unit = functional.normalize(functional.normalize(features.flatten(1)) - self.centre)
         return self.RADIUS * unit + self.change(unit)
+
+
+class UnitProjection(nn.Module):
+    """Puts features on the unit sphere, after a linear map if it is given sizes."""
+
+    def __init__(self, inputs: int = 0, outputs: int = 0) -> None:
+        super().__init__()
+        self.settings = {"inputs": inputs, "outputs": outputs}
+        self.linear = nn.Linear(inputs, outputs, bias=False) if outputs else nn.Identity()
+
+    @classmethod
+    def around(cls, linear: nn.Linear | None) -> "UnitProjection":
+        projection = cls() if linear is None else cls(linear.in_features, linear.out_features)
+        projection.linear = linear or projection.linear
+        return projection
+
+    def forward(self, features: Tensor) -> Tensor:
+        return functional.normalize(self.linear(features).float())

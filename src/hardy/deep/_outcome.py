@@ -9,7 +9,6 @@ from hardy._findings import Finding
 from hardy._words import count, names, percent
 from hardy.deep._inputs import Inputs
 from hardy.deep._verdict import Showing, expected_accuracy, harm
-from hardy.deep.objectives import Objective
 
 FEW_EXAMPLES, FEW_DEPLOYED, LOW_ACCURACY = 10, 100, 0.7
 
@@ -33,6 +32,8 @@ class Adaptation:
     ----------
     method, network
         What was tried, and on what.
+    baseline
+        How the plain model was trained.
     is_adapted
         False if the plain model was kept.
     plain, adapted
@@ -48,6 +49,7 @@ class Adaptation:
 
     method: str
     network: str
+    baseline: str
     is_adapted: bool
     plain: Scores
     adapted: Scores
@@ -67,7 +69,8 @@ class Adaptation:
 def describe(
     inputs: Inputs,
     network: str,
-    stages: list[Objective],
+    method: str,
+    baseline: str,
     plain: Showing,
     adapted: Showing,
     falls_back: bool,
@@ -105,8 +108,9 @@ def describe(
         message = f"With only {count(deployed, 'deployment example')}, there is little to adapt to."
         findings.append(Finding("few-deployed", "info", message, rows=deployed))
     return Adaptation(
-        " + ".join(type(stage).__name__ for stage in stages),
+        method,
         network,
+        baseline,
         adapted is not plain and not falls_back,
         scores[0],
         scores[1],

@@ -9,11 +9,12 @@ from torch import nn
 from hardy._errors import InputError
 from hardy._types import Array
 from hardy.deep._classifier import Classifier
-from hardy.deep._encoders import ConvEncoder, FeatureAdapter, MLPEncoder
+from hardy.deep._encoders import ConvEncoder, FeatureAdapter, MLPEncoder, UnitProjection
 from hardy.deep._pretrained import PretrainedEncoder
 
 ENCODERS = {
-    kind.__name__: kind for kind in (ConvEncoder, FeatureAdapter, MLPEncoder, PretrainedEncoder)
+    kind.__name__: kind
+    for kind in (ConvEncoder, FeatureAdapter, MLPEncoder, PretrainedEncoder, UnitProjection)
 }
 
 

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, Self
 
 import torch
 from torch import Tensor, nn
@@ -44,29 +44,26 @@ class PretrainedEncoder(nn.Module):
     @classmethod
     def load(cls, name: str = DEFAULT, side: int | None = None) -> "PretrainedEncoder":
         """`side` is the size that images are brought to, if not the model's own."""
-        with _transformers() as library:
-            try:
-                processing, _ = library.ImageProcessingMixin.get_image_processor_dict(name)
-                body, loaded = library.AutoModel.from_pretrained(
-                    name,
-                    use_safetensors=True,
-                    trust_remote_code=False,
-                    dtype=torch.float32,
-                    output_loading_info=True,
-                )
-            except (OSError, ValueError) as error:
-                raise InputError(
-                    f"The image model {quote(name)} could not be loaded: "
-                    f"{str(error).splitlines()[0]} "
-                    "Give a hub name or a folder, or the encoder 'small' to train from scratch."
-                ) from error
-        body = getattr(body, "vision_model", body)  # of a model that also reads text
+        return cls.around(*fetch(name), side)
+
+    @classmethod
+    def around(
+        cls, model: Any, processing: dict[str, Any], side: int | None = None
+    ) -> "PretrainedEncoder":
+        body = getattr(model, "vision_model", model)  # of a model that also reads text
         size = processing.get("crop_size") or processing.get("size") or 224
         own = min(filter(None, size.values())) if isinstance(size, dict) else size
         mean, std = processing.get("image_mean", [0.5] * 3), processing.get("image_std", [0.5] * 3)
-        pooled = not any("pooler" in key for key in loaded["missing_keys"])
         config = json.dumps(body.config.to_dict() | {"_name_or_path": ""})
-        return cls(config, side or own, mean, std, pooled, body)
+        return cls(config, side or own, mean, std, processing["pooled"], body)
+
+    def train(self, mode: bool = True) -> Self:
+        """Batch norm keeps its statistics: a small batch of one domain would only spoil them."""
+        super().train(mode)
+        for part in self.modules():
+            if isinstance(part, nn.BatchNorm2d):
+                part.eval()
+        return self
 
     def resize(self, side: int) -> None:
         self.side = self.settings["side"] = side
@@ -84,6 +81,33 @@ class PretrainedEncoder(nn.Module):
             return outputs.pooler_output.flatten(1)
         hidden = outputs.last_hidden_state
         return hidden[:, 0] if hidden.ndim == 3 else hidden.mean((2, 3))
+
+
+def fetch(name: str) -> tuple[Any, dict[str, Any]]:
+    """Return the model, and how it takes images."""
+    with loading(name) as library:
+        processing, _ = library.ImageProcessingMixin.get_image_processor_dict(name)
+        model, loaded = library.AutoModel.from_pretrained(
+            name,
+            use_safetensors=True,
+            trust_remote_code=False,
+            dtype=torch.float32,
+            output_loading_info=True,
+        )
+    return model, processing | {"pooled": all("pooler" not in k for k in loaded["missing_keys"])}
+
+
+@contextmanager
+def loading(name: str) -> Iterator[Any]:
+    with _transformers() as library:
+        try:
+            yield library
+        except (OSError, ValueError, ImportError) as error:
+            raise InputError(
+                f"The image model {quote(name)} could not be loaded: "
+                f"{str(error).strip().splitlines()[0]} "
+                "Give a hub name or a folder, or the encoder 'small' to train from scratch."
+            ) from error
 
 
 @contextmanager

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any, Literal
@@ -33,6 +33,8 @@ class Training:
         Each step draws `batch_size` source and deployment examples, with replacement, in each
         process. None takes all of them.
     learning_rate, weight_decay
+    head_rate
+        The factor by which the head's learning rate exceeds the encoder's.
     schedule
         ``"cosine"`` rises over the first tenth of the steps, and then falls to 0.
     augment
@@ -51,6 +53,7 @@ class Training:
     weight_decay: float = 0.05
     schedule: Literal["cosine", "constant"] = "cosine"
     augment: Callable[[Tensor], Tensor] | None = None
+    head_rate: float = 1
     mixed_precision: bool = True
     random_state: int = 0
     checkpoints: str | PathLike[str] | None = field(default=None, repr=False)
@@ -59,7 +62,7 @@ class Training:
         check_count("steps", self.steps)
         check_count("batch_size", 1 if self.batch_size is None else self.batch_size)
         check_choice("schedule", self.schedule, "cosine", "constant")
-        check_rates(self.learning_rate, self.weight_decay)
+        check_rates(min(self.learning_rate, self.head_rate), self.weight_decay)
 
     def rate(self, step: int) -> float:
         done = (step + 0.5) / self.steps
@@ -90,17 +93,19 @@ def train(
     >>> model.chances(torch.tensor([[-0.5], [0.5]])).argmax(1)
     tensor([0, 1])
     """
-    training, machine = training or Training(), _machine.accelerator()
+    training = replace(training or Training(), **objective.settings())
+    machine = _machine.accelerator()
     source, deploy = objective.checked(model, source, deploy)
     model.precision = _machine.half_precision(machine) if training.mixed_precision else None
     with _machine.seeded(training.random_state):
         objective.prepare(model.to(machine.device), source, deploy)
         whole = nn.ModuleList([model, objective]).to(machine.device).train()
         _machine.average(machine, whole.parameters())
-        trained = objective.trained(model)
-        adam = torch.optim.AdamW(
-            trained, training.learning_rate, weight_decay=training.weight_decay, fused=True
-        )
+        if not (trained := objective.trained(model)):
+            objective.finish(model.eval())
+            model.precision = None
+            return []
+        adam = _adam(trained, model, training)
         optimiser, checkpoint = machine.prepare(adam), None
         if training.checkpoints is not None:
             data = [part.fingerprint() for part in (source, deploy) if part is not None]
@@ -135,6 +140,15 @@ def train(
     return [float(loss) for loss in losses]
 
 
+def _adam(trained: list[nn.Parameter], model: Classifier, training: Training) -> torch.optim.AdamW:
+    head = set(model.head.parameters())
+    groups = [
+        {"params": [p for p in trained if p not in head], "share": 1},
+        {"params": [p for p in trained if p in head], "share": training.head_rate},
+    ]
+    return torch.optim.AdamW(groups, weight_decay=training.weight_decay, fused=True)
+
+
 def _batches(
     source: Data,
     deploy: Data | None,
@@ -158,7 +172,7 @@ def _batches(
     for step in steps:
         _machine.reseed(training.random_state, step, machine.process_index)
         for group in optimiser.param_groups:
-            group["lr"] = training.rate(step)
+            group["lr"] = group["share"] * training.rate(step)
         if batch is None or training.batch_size:  # a full batch is loaded only once
             rows = source[torch.cat([drawn(group) for group in groups])]
             batch = Batch(

@@ -158,3 +158,15 @@ def swav_loss(
     """Return SwAV's loss on two views' cosines with prototypes: each predicts the other's code."""
     codes = torch.cat([sinkhorn(second, sharpness), sinkhorn(first, sharpness)])
     return functional.cross_entropy(torch.cat([first, second]) / temperature, codes)
+
+
+def softmax_pairs(logits: Tensor) -> Tensor:
+    """CLIP's loss: each row picks its own column, and each column its own row."""
+    own = torch.arange(len(logits), device=logits.device)
+    return (functional.cross_entropy(logits, own) + functional.cross_entropy(logits.T, own)) / 2
+
+
+def sigmoid_pairs(logits: Tensor) -> Tensor:
+    """SigLIP's loss: every pair is judged alone, and only those on the diagonal belong together."""
+    signs = 2 * torch.eye(len(logits), device=logits.device) - 1
+    return -functional.logsigmoid(signs * logits).sum(1).mean()

@@ -18,7 +18,7 @@ def adaptation_summary(report: Any, review: Any) -> list[str]:
             f"Adapting ({report.method}, on {report.network}) changed {percent(report.changed)} "
             f"of the predictions; without it, expect about {percent(plain.expected)}."
         )
-    elif report.method == "SourceOnly":
+    elif report.method == report.baseline:
         lines.append(f"The model, on {report.network}, was trained on the source alone.")
     else:
         lines.append(

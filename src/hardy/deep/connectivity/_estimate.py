@@ -12,7 +12,7 @@ from hardy._types import Floats, Ints
 from hardy.deep import _machine
 from hardy.deep._classifier import apply
 from hardy.deep._data import Data, join
-from hardy.deep._setups import build, frozen_features
+from hardy.deep._plan import Plan, frozen_features
 from hardy.deep._training import train
 from hardy.deep.objectives import SourceOnly
 
@@ -80,7 +80,9 @@ def measure_connectivity(
             taught_data = frozen_features(encoder, data[taught.repeat(VIEWS_FROZEN)], augment)
             held_data, augment = frozen_features(encoder, held_data, augment), None
         kind = "small" if len(data.shape) == 3 else "mlp"
-        model, setup = build(kind, encoder is not None, [taught_data], 2 * k)
+        model, setup = Plan(kind, is_frozen=encoder is not None).build(
+            [taught_data], np.arange(2 * k)
+        )
         training = replace(setup.training, steps=steps, augment=augment, random_state=random_state)
         train(model, SourceOnly(), _balanced(taught_data), training=training)
         logits = apply(model, held_data, lambda x: model(augment(x) if augment else x))

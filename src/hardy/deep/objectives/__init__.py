@@ -9,11 +9,14 @@ from hardy.deep.objectives._invariance import IRM, ConditionalInvariance, VREx
 from hardy.deep.objectives._self_supervised import UDASS
 from hardy.deep.objectives._self_training import SENTRY, SelfTraining
 from hardy.deep.objectives._smoothness import DIRTT, VADA
+from hardy.deep.objectives._tuning import FLYP, L2SP, FineTune, Probe, ZeroShot
 
 __all__ = [
     "DANN",
     "DIRTT",
+    "FLYP",
     "IRM",
+    "L2SP",
     "MDAN",
     "MMD",
     "SENTRY",
@@ -22,8 +25,10 @@ __all__ = [
     "Batch",
     "Clusters",
     "ConditionalInvariance",
+    "FineTune",
     "MoCo",
     "Objective",
+    "Probe",
     "SelfTraining",
     "SimCLR",
     "SourceOnly",
@@ -31,4 +36,5 @@ __all__ = [
     "SwAV",
     "VREx",
     "Wasserstein",
+    "ZeroShot",
 ]

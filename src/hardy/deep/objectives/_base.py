@@ -76,6 +76,8 @@ class Objective(nn.Module):
     uses_classes: ClassVar[bool] = True
     uses_deploy: ClassVar[bool] = True
     uses_domains: ClassVar[bool] = False
+    is_tuning: ClassVar[bool] = False  # it is meant for a whole pretrained encoder
+    moves_encoder: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
         nn.Module.__init__(self)
@@ -96,6 +98,10 @@ class Objective(nn.Module):
                 f"Source inputs have shape {source.shape}, but deployment inputs {deploy.shape}."
             )
         return source, deploy.unlabelled()
+
+    def settings(self) -> dict[str, Any]:
+        """Return the fields of `Training` that the method itself decides."""
+        return {}
 
     def prepare(self, model: Classifier, source: Data, deploy: Data | None) -> None:
         """Make any heads and state, before the first step."""
