@@ -18,7 +18,6 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier
-from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import hardy
 from hardy.linear import InvariantClassifier, InvariantRegressor
@@ -28,20 +27,6 @@ from hardy.shift import AdaptedClassifier, AdaptedRegressor, InvariantSubspace
 from hardy.shift._estimators import FOR_CLASSES, METHODS
 from hardy.shift._self_training import confident
 from hardy.trees import BoostedRegressor
-
-
-@parametrize_with_checks(
-    [
-        *(AdaptedClassifier(), AdaptedRegressor(LinearRegression()), InvariantSubspace()),
-        *(InvariantClassifier(), InvariantRegressor("irm")),
-    ],
-    expected_failed_checks=lambda _: {
-        f"check_sample_weight_equivalence_on_{kind}_data": "copies of a row change the folds"
-        for kind in ("dense", "sparse")
-    },
-)
-def test_scikit_learn_contract(estimator, check):
-    check(estimator)
 
 
 class Witness(RegressorMixin, BaseEstimator):

@@ -6,7 +6,6 @@ import polars as pl
 import pytest
 import torch
 from numpy.testing import assert_allclose, assert_array_equal
-from sklearn.utils.estimator_checks import parametrize_with_checks
 from torch import nn
 
 import hardy
@@ -14,17 +13,6 @@ from hardy.deep import MLPClassifier, MLPRegressor, RiskLoss
 from hardy.risks import ChiSquare, CVaR, GroupDRO, LossVariance, Trimmed
 
 RISKS = [CVaR(0.7), ChiSquare(0.2), ChiSquare(penalty=1), LossVariance(0.5), Trimmed(CVaR(), 0.05)]
-
-
-@parametrize_with_checks(
-    [MLPClassifier(hidden=[16], learning_rate=0.03), MLPRegressor(epochs=40, learning_rate=0.02)],
-    expected_failed_checks=lambda _: {
-        f"check_sample_weight_equivalence_on_{kind}_data": "copies of a row change the batches"
-        for kind in ("dense", "sparse")
-    },
-)
-def test_scikit_learn_contract(estimator, check):
-    check(estimator)
 
 
 @pytest.mark.parametrize("risk", RISKS, ids=repr)

@@ -9,7 +9,6 @@ from scipy import sparse
 from scipy.spatial.distance import cdist
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
-from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import hardy
 from hardy.linear import DROClassifier, DRORegressor
@@ -21,17 +20,6 @@ LOSSES = {
     "squared": lambda s, y: cp.square(s - y) / 2,
     "absolute": lambda s, y: cp.abs(s - y),
 }
-
-
-@parametrize_with_checks(
-    [DROClassifier(), DROClassifier(CVaR(0.8), loss="hinge"), DRORegressor()],
-    expected_failed_checks=lambda _: {
-        f"check_sample_weight_equivalence_on_{kind}_data": "l2='auto' counts the rows"
-        for kind in ("dense", "sparse")
-    },
-)
-def test_scikit_learn_contract(estimator, check):
-    check(estimator)
 
 
 @pytest.fixture

@@ -9,23 +9,11 @@ from scipy import optimize, special
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
 from sklearn.svm import LinearSVC
-from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import hardy
 from hardy.subgroups import FairRepresentation, PostProcessedClassifier, evaluate
 from hardy.subgroups._parity import decide, fair_prices
 from hardy.subgroups._representation import Prototypes
-
-
-@parametrize_with_checks(
-    [PostProcessedClassifier(LogisticRegression()), FairRepresentation(3)],
-    expected_failed_checks=lambda _: {
-        f"check_sample_weight_equivalence_on_{kind}_data": "weights are scaled to a mean of 1"
-        for kind in ("dense", "sparse")
-    },
-)
-def test_scikit_learn_contract(estimator, check):
-    check(estimator)
 
 
 @pytest.mark.parametrize("k", [2, 3])

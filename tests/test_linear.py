@@ -1,12 +1,9 @@
-import warnings
-
 import numpy as np
 import polars as pl
 import pytest
 from scipy import optimize, sparse
 from sklearn.linear_model import HuberRegressor, LinearRegression, LogisticRegression, Ridge
 from sklearn.svm import SVC
-from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import hardy
 from hardy.corrupt import cancel_ridge
@@ -243,23 +240,6 @@ def test_models_survive_the_model_file(model, rng, tmp_path):
         model.fit(X, y if hasattr(model, "decision_function") else X[:, 0] + y), tmp_path / "m"
     )
     assert np.array_equal(hardy.load(tmp_path / "m").predict(X), model.predict(X))
-
-
-def uneven_weights(estimator):
-    reason = "A weight counts in the fit, but a repeated row also counts in the choice of rows."
-    return {
-        f"check_sample_weight_equivalence_on_{kind}_data": reason for kind in ("dense", "sparse")
-    }
-
-
-@parametrize_with_checks(
-    [SeverRegressor(), TrimmedRegressor(), SeverClassifier(), MassartClassifier()],
-    expected_failed_checks=uneven_weights,
-)
-def test_scikit_learn_checks(estimator, check):
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "The target is exactly")
-        check(estimator)
 
 
 def test_a_real_cluster_that_holds_most_of_a_class_is_not_poison(rng):

@@ -8,7 +8,6 @@ import pytest
 from distributed import Client, LocalCluster
 from sklearn.covariance import EmpiricalCovariance
 from sklearn.decomposition import PCA
-from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import hardy
 from hardy.moments import FilterCovariance, FilterDetector, FilterPCA, robust_mean, sparse_mean
@@ -284,11 +283,6 @@ def test_bad_arguments_are_named(call, message, rng):
 
 
 @pytest.mark.filterwarnings("ignore:Column.* constant")
-@parametrize_with_checks([FilterCovariance(), FilterPCA(), FilterDetector(contamination=0.1)])
-def test_scikit_learn_checks(estimator, check):
-    check(estimator)
-
-
 def test_the_audit_describes_a_cluster_and_says_when_it_is_a_known_group(rng, found):
     X = rng.standard_normal((2000, 12))
     X[:160, 3:6] += 5

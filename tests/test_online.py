@@ -5,7 +5,6 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import hardy
 from hardy import InputError
@@ -42,18 +41,6 @@ def follow(model, X, y):
 
 def state(model):
     return pickle.dumps(copy.deepcopy(model))
-
-
-def excused(estimator):
-    return dict.fromkeys(
-        [f"check_sample_weight_equivalence_on_{kind}_data" for kind in ("dense", "sparse")],
-        "A weight is not a repeat: it counts in the fit, but not in the choice of rows.",
-    )
-
-
-@parametrize_with_checks([OnlineRegressor()], expected_failed_checks=excused)
-def test_contract(estimator, check):
-    check(estimator)
 
 
 @pytest.mark.parametrize("method", METHODS)

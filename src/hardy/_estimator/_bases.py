@@ -45,7 +45,7 @@ class TableEstimator(BaseEstimator):
 
     def _remember(self, schema: Schema, target: Target, columns: list[str], named: bool) -> None:
         self.schema_ = schema
-        self.n_features_in_ = len(columns)
+        self.n_features_in_ = len(columns) if named else tables.width_of(columns)
         self.__dict__.pop("feature_names_in_", None)
         if named:
             self.feature_names_in_ = np.array(columns, dtype=object)

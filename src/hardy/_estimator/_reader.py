@@ -96,6 +96,13 @@ def about_deployment() -> Iterator[None]:
 
 def named_as(columns: list[str], is_named: bool, X: Any, owner: str) -> Table:
     """Read a table whose columns go by name if it and the training table both have names."""
+    if not is_named and (width := tables.width_of(columns)) != len(columns):
+        X = check_array(X, accept_sparse=True, ensure_all_finite=False)
+        check_width(X.shape[1], width, owner)
+        return Table(tables.sparse_columns(X, like=columns))
+    if sparse.issparse(X):
+        check_width(X.shape[-1], len(columns), owner)
+        X = X.toarray()
     table = tables.as_table(X)
     if is_named and (table.source or tables.is_frame(X)):
         return table

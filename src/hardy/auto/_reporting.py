@@ -106,6 +106,7 @@ def _suspects(table: Table, rows: Ints, target: Target, outcome: Outcome) -> pl.
     identifiers = outcome.schema.identify(table.columns)
     own = [name for name in dict.fromkeys([*identifiers, *table.columns]) if name != target.name]
     gathered = {name: table.columns[name].gather(at) for name in own}
+    gathered = {name: cells for name, cells in gathered.items() if not tables.is_packed(cells)}
     cells = list(tables.renamed_beside(place | verdict, gathered).items())
     first = len(set(identifiers) - {target.name})
     return tables.as_frame(place | dict(cells[:first]) | verdict | dict(cells[first:]))

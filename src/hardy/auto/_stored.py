@@ -8,6 +8,7 @@ from hardy.auto._goal import Aimed
 from hardy.auto._regress import ValueBlend
 from hardy.auto._worst_class import Offsets
 from hardy.auto._worst_subgroup import Specialist
+from hardy.corrupt import Defence
 from hardy.linear import (
     Design,
     DROClassifier,
@@ -49,7 +50,15 @@ from hardy.online import (
 from hardy.risks import Average, ChiSquare, CVaR, GroupDRO, LossVariance, Trimmed, VREx
 from hardy.shift import AdaptedClassifier, AdaptedRegressor, Embedding, InvariantSubspace
 from hardy.subgroups import FairRepresentation, PostProcessedClassifier
-from hardy.tables import CategoryEncoder, DateEncoder, NumberEncoder, Schema, Spelling, TextEncoder
+from hardy.tables import (
+    CategoryEncoder,
+    DateEncoder,
+    NumberEncoder,
+    Schema,
+    SparseEncoder,
+    Spelling,
+    TextEncoder,
+)
 from hardy.trees import BoostedClassifier, BoostedRegressor, BoostedTrees, Forest
 
 STORED_TYPES: tuple[type, ...] = (
@@ -67,10 +76,10 @@ STORED_TYPES: tuple[type, ...] = (
         Trimmed,
     ),
     *(FilterCovariance, FilterDetector, FilterPCA, Screen, Units, Walls, Shell, Quadratic),
-    *(SeverRegressor, SeverClassifier, TrimmedRegressor, MassartClassifier),
+    *(SeverRegressor, SeverClassifier, TrimmedRegressor, MassartClassifier, Defence),
     *(DROClassifier, DRORegressor, InvariantClassifier, InvariantRegressor, VREx),
     *(Corrected, AdaptedClassifier, AdaptedRegressor, Reader, Embedding, InvariantSubspace),
     *(OnlineRegressor, Reduction, Bandit, Optimistic, Delegated),
     *(Columns, Stream, Track, Memory, Survey, Feedback),
-    *(Schema, Spelling, CategoryEncoder, DateEncoder, NumberEncoder, TextEncoder),
+    *(Schema, Spelling, CategoryEncoder, DateEncoder, NumberEncoder, TextEncoder, SparseEncoder),
 )

@@ -35,6 +35,8 @@ def working() -> Iterator[None]:
     except OSError as error:
         where = f" ({error.filename})" if error.filename else ""
         _stop(f"{error.strerror or error}{where}; earlier outputs are unchanged.", BAD_INPUT)
+    except MemoryError:
+        _stop("There is not enough memory; use fewer rows or columns.", BAD_INPUT)
     except KeyboardInterrupt:
         _stop("Interrupted; earlier outputs are unchanged.", INTERRUPTED)
 

@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 import torch
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils.validation import check_is_fitted, validate_data
 
 from hardy._errors import InputError
 from hardy._random import as_generator
@@ -17,7 +17,7 @@ from hardy._types import Array, Floats, Mask
 from hardy.deep import _machine
 from hardy.deep._augment import Augment, Perturb
 from hardy.deep._classifier import Classifier, apply
-from hardy.deep._data import Data
+from hardy.deep._data import Data, is_array
 from hardy.deep._inputs import Inputs, read_unlabelled, side_of
 from hardy.deep._outcome import describe
 from hardy.deep._packing import PackedClassifier
@@ -134,6 +134,8 @@ class AdaptedNetwork(ClassifierMixin, BaseEstimator):
             plan = Plan.of(self.encoder, self.frozen, self.prompts, self.side, side_of(X), chosen)
             if plan.is_frozen and isinstance(self.augment, Augment):
                 raise InputError("Frozen features have no image views; fine-tune, or use 'small'.")
+            self._check_columns(X, reset=True)
+            self._check_columns(X_deploy, reset=False)
             inputs = Inputs.read(X, y, X_deploy, domains, unlabelled, plan.side)
             if plan.is_frozen:
                 inputs = inputs.mapped(
@@ -167,6 +169,11 @@ class AdaptedNetwork(ClassifierMixin, BaseEstimator):
         self.deployed_ = (plain if falls_back else adapted).deployed[: len(inputs.deploy or ())]
         return self
 
+    def _check_columns(self, X: Any, reset: bool) -> None:
+        """Hold a table to its training columns and their order, as scikit-learn does."""
+        if is_array(X) and np.asarray(X).ndim == 2:
+            validate_data(self, X, reset=reset, skip_check_array=True)
+
     def _training(self, usual: Training, seed: int) -> Training:
         given = {name: getattr(self, name) for name in ("steps", "batch_size", "learning_rate")}
         return replace(
@@ -191,6 +198,7 @@ class AdaptedNetwork(ClassifierMixin, BaseEstimator):
         """Return each input's class probabilities. A folder's readable images come by file name."""
         check_is_fitted(self)
         data = read_unlabelled(X, self.side_, {})
+        self._check_columns(X, reset=False)
         if data.shape != (learned := tuple(self.shape_)):
             raise InputError(f"The model learned inputs of shape {learned}, not {data.shape}.")
         model = self.network_.to(_machine.accelerator().device)

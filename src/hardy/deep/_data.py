@@ -7,6 +7,8 @@ from typing import Any, Self
 
 import numpy as np
 import torch
+from scipy.sparse import issparse
+from sklearn.utils.validation import check_array
 from torch import Tensor
 
 from hardy._errors import InputError
@@ -37,12 +39,10 @@ class Data:
             return inputs.labelled(y, domains)
         if isinstance(inputs, ImageFolder) and inputs.held is not None:
             inputs = inputs.held
-        if isinstance(inputs, Tensor) or hasattr(inputs, "__array__"):
-            inputs = _tensor(inputs)
-            if inputs.ndim < 2 or (inputs.is_floating_point() and not inputs.isfinite().all()):
-                raise InputError(
-                    "The inputs must be finite, with one row or image for each example."
-                )
+        if is_array(inputs):
+            inputs = _tensor(_checked(inputs))
+        if isinstance(inputs, Tensor) and (inputs.ndim < 2 or not _is_finite(inputs)):
+            raise InputError("The inputs must be finite, with one row or image for each example.")
         if not len(inputs):
             raise InputError("There are no examples.")
         return cls(inputs, torch.arange(len(inputs))).labelled(y, domains)
@@ -61,7 +61,8 @@ class Data:
         rest = [item[1:3] if isinstance(item, tuple | list) else () for item in items]
         if not rest or not all(rest):
             raise InputError(
-                "The source needs classes: give (inputs, classes), or a dataset of pairs."
+                "The source needs classes: training requires y to be passed, but the target y is "
+                "None. Give (inputs, classes), or a dataset of pairs."
             )
         return [
             np.array([np.asarray(cell) for cell in column]) for column in zip(*rest, strict=True)
@@ -166,6 +167,24 @@ def digest(*tensors: Tensor) -> str:
             tensor.detach().cpu().reshape(-1).contiguous().view(torch.uint8).numpy().data
         )
     return summary.hexdigest()
+
+
+def is_array(inputs: Any) -> bool:
+    """Tell an array, a frame or lists of numbers from a tensor, a dataset or a path."""
+    if isinstance(inputs, list):
+        return bool(inputs) and isinstance(inputs[0], list) and all(map(np.isscalar, inputs[0]))
+    return not isinstance(inputs, Tensor) and (hasattr(inputs, "__array__") or issparse(inputs))
+
+
+def _checked(array: Any) -> Any:
+    try:
+        return check_array(array, allow_nd=True, input_name="X")
+    except ValueError as error:
+        raise InputError(f"The inputs must be finite numbers. {error}") from None
+
+
+def _is_finite(inputs: Tensor) -> bool:
+    return not inputs.is_floating_point() or bool(inputs.isfinite().all())
 
 
 def _tensor(values: Any) -> Tensor:

@@ -6,6 +6,7 @@ from os import PathLike
 from typing import Any, Self
 
 import numpy as np
+from sklearn.utils.validation import column_or_1d
 
 from hardy._errors import InputError
 from hardy._types import Array
@@ -103,11 +104,12 @@ def _folders(X: Any) -> list[Any]:
 
 def _encoded(y: Any, rows: int) -> tuple[Array, Array]:
     y = np.asarray(y)
+    y = column_or_1d(y, warn=True) if y.shape == (rows, 1) else y
     if y.shape != (rows,):
         raise InputError(f"There are {count(rows, 'input')}, but y has shape {y.shape}.")
     classes, codes = np.unique(y, return_inverse=True)
     if y.dtype.kind == "f" and np.any(y != y.round()):
-        raise InputError("y must hold classes, not measurements or gaps.")
+        raise InputError("y must hold classes, not continuous measurements or gaps.")
     if not 2 <= len(classes) <= MAX_CLASSES:
         raise InputError(
             f"The source has {count(len(classes), 'class', 'classes')} ({names(classes)}); it "

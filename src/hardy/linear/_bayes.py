@@ -29,6 +29,7 @@ def _fit(examples: Examples) -> NaiveBayes:
 
 
 def try_bayes(examples: Examples, folds: Ints) -> Trial | None:
-    if examples.features.terms is None or not examples.n_classes:
+    terms = examples.features.terms
+    if terms is None or not examples.n_classes or terms.min() < 0:
         return None
     return Trial("naive Bayes", cross_predict(_fit, examples, folds), _fit)

@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, MetaEstimatorMixin, clone, is_classifier
 from sklearn.utils import _safe_indexing, get_tags, indexable
 from sklearn.utils.metaestimators import available_if
-from sklearn.utils.validation import check_array, check_is_fitted
+from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d
 
 from hardy._errors import InputError
 from hardy._types import Array, Floats, Ints, Mask
@@ -26,7 +26,9 @@ class Refitter(MetaEstimatorMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any) -> Self:
         """Fit on anything that the estimator takes."""
-        X, y = indexable(X, y)
+        X, y = indexable(X, column_or_1d(y, warn=True))
+        if not len(y):
+            raise InputError("There are no rows.")
         classes = np.zeros(len(y), dtype=int)
         if is_classifier(self.estimator):
             self.classes_, classes = np.unique(y, return_inverse=True)

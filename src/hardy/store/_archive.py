@@ -1,5 +1,6 @@
 """The model file: a zip of one JSON document, NumPy arrays and LightGBM's text. No pickle."""
 
+import hashlib
 import io
 import json
 import zipfile
@@ -18,7 +19,7 @@ from hardy.online import Bandit
 from hardy.store._state import Attachments, from_state, to_state
 
 FORMAT = 1
-MANIFEST = "model.json"
+MANIFEST, DIGEST = "model.json", "sha256.txt"
 MAX_UNPACKED_BYTES = 4 * 2**30
 
 
@@ -37,10 +38,11 @@ def write_model(model: Any, path: Path) -> None:
     state = to_state(model, attachments)
     _check_ready(model)
     manifest = json.dumps({"format": FORMAT, "hardy": __version__, "model": state})
+    entries = {name: _pack(item) for name, item in {MANIFEST: manifest, **attachments}.items()}
     with zipfile.ZipFile(path, "w") as archive:
-        for name, content in {MANIFEST: manifest, **attachments}.items():
+        for name, content in (entries | {DIGEST: _digest(entries)}).items():
             # A fixed date, so that the same model is always the same bytes.
-            archive.writestr(zipfile.ZipInfo(name), _pack(content), zipfile.ZIP_DEFLATED, 1)
+            archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED, 1)
 
 
 def load(path: str | PathLike[str]) -> Any:
@@ -63,8 +65,10 @@ def load(path: str | PathLike[str]) -> Any:
                     f"{path} has format {manifest['format']}, and this hardy reads up to format "
                     f"{FORMAT}; upgrade hardy to open it."
                 )
-            names = set(archive.namelist()) - {MANIFEST}
-            attachments = {name: _unpack(name, archive.read(name)) for name in names}
+            entries = {name: archive.read(name) for name in archive.namelist()}
+        if entries.pop(DIGEST) != _digest(entries):
+            raise ValueError("An entry was changed.")
+        attachments = {name: _unpack(name, entries.pop(name)) for name in list(entries)}
         model = from_state(manifest["model"], attachments)
         _check_ready(model)
         return model
@@ -82,6 +86,12 @@ def load(path: str | PathLike[str]) -> Any:
 def _check_ready(model: Any) -> None:
     if not isinstance(model, Bandit):  # it has no `fit`, and is ready from the start
         check_is_fitted(model)
+
+
+def _digest(entries: dict[str, bytes]) -> bytes:
+    """In the form of `sha256sum`. A zip's own checksums are made anew by whatever edits it."""
+    lines = (f"{hashlib.sha256(entries[name]).hexdigest()}  {name}\n" for name in sorted(entries))
+    return "".join(lines).encode()
 
 
 def _pack(content: Any) -> bytes:

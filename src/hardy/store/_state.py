@@ -88,7 +88,7 @@ def from_state(state: Any, attachments: Attachments) -> Any:
             value = _find(kind)(**{k: from_state(v, attachments) for k, v in params.items()})
             for name, item in state.get("learned", {}).items():
                 vars(value)[name] = from_state(item, attachments)
-            return value.unpack() if kind == "PackedClassifier" else value
+            return value.unpack() if hasattr(value, "unpack") else value
         case dict():
             raise ValueError("unknown entry")
     return state

@@ -1,6 +1,7 @@
 """A study's TOML file, checked."""
 
 import difflib
+import os
 import tomllib
 from collections.abc import Collection
 from dataclasses import dataclass, fields
@@ -59,7 +60,7 @@ def read_config(path: Path, data: Path | None) -> Config:
     """The tables' paths are relative to `data`, or else to the file's own folder."""
     try:
         document = tomllib.loads(path.read_text("utf-8-sig"))
-    except (tomllib.TOMLDecodeError, UnicodeError) as error:
+    except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is not valid TOML in UTF-8: {error}.") from None
     _check_keys(document, path.name, ("tables", "methods"), ("seeds", "min_rows"))
     seeds, min_rows = document.get("seeds", 1), document.get("min_rows", 10)
@@ -100,7 +101,7 @@ def _table(name: str, section: Spec, folder: Path) -> TableConfig:
     if not (subgroups := [_cut(item, where) for item in _listed(section["subgroups"])]):
         raise InputError(f"{where} needs at least one column in subgroups.")
     return TableConfig(
-        folder / Path(section["path"]).expanduser(),
+        folder / os.path.expanduser(section["path"]),  # noqa: PTH111, as `Path` raises on ~nobody
         ReadOptions(**{key: section[key] for key in READING if key in section}),
         _cut(section["target"], where),
         subgroups,

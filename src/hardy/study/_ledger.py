@@ -19,7 +19,7 @@ class Ledger:
             frame = pl.read_parquet((self.folder / f"{key}.parquet").read_bytes())
         except (FileNotFoundError, pl.exceptions.PolarsError):
             return None
-        return frame.row(0, named=True)
+        return frame.row(0, named=True) if frame.schema == SCHEMA and len(frame) == 1 else None
 
     def write(self, record: Record) -> None:
         content = io.BytesIO()

@@ -27,6 +27,7 @@ from hardy.tables._frames import (
 )
 from hardy.tables._read import ReadOptions, Table, as_table, read_batches, read_table
 from hardy.tables._schema import Schema, Unused
+from hardy.tables._sparse import SparseEncoder, is_packed, sparse_columns, width_of
 from hardy.tables._spelling import Spelling
 from hardy.tables._splits import Split, link, number_rows, repeats_by_chance, split_rows
 from hardy.tables._survey import Survey, survey_columns
@@ -42,6 +43,7 @@ __all__ = [
     "NumberEncoder",
     "ReadOptions",
     "Schema",
+    "SparseEncoder",
     "Spelling",
     "Split",
     "Survey",
@@ -62,6 +64,7 @@ __all__ = [
     "guess_task",
     "halve",
     "is_frame",
+    "is_packed",
     "link",
     "match_column",
     "number_rows",
@@ -76,7 +79,9 @@ __all__ = [
     "read_weights",
     "renamed_beside",
     "repeats_by_chance",
+    "sparse_columns",
     "split_rows",
     "survey_columns",
+    "width_of",
     "write_table",
 ]

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
+from hardy.tables._categories import as_words
 from hardy.tables._spelling import (
     Spelling,
     looks_like_date,
@@ -106,6 +107,25 @@ def interpret(name: str, cells: pl.Series, spelling: Spelling) -> Reading:
         return words
     markers = words.text.filter(text.is_null()).drop_nulls()
     return Reading(values, words.text, unit, markers, strays)
+
+
+def compacted(name: str, cells: pl.Series, spelling: Spelling) -> pl.Series:
+    """Return text as numbers, which are far smaller, if no way of reading it could tell."""
+    if DATE_NAME.search(name) or cells.head(20).cast(pl.Float64, strict=False).is_null().all():
+        return cells
+    text = cells.replace("", None)
+    whole = text.cast(pl.Int64, strict=False)
+    if whole.null_count() == text.null_count():
+        return whole if whole.cast(pl.String).equals(text) else cells
+    numbers = text.cast(pl.Float64, strict=False)
+    if spelling.decimal != "." or numbers.is_finite().sum() < text.count():
+        return cells
+    # Codes such as 1.1 and 1.10 must stay apart, and long ones keep their digits.
+    is_faithful = numbers.n_unique() == text.n_unique() and numbers.abs().lt(2**53).all()
+    is_measured = 2 * numbers.n_unique() > len(text) or as_words(numbers).equals(text)
+    return (
+        numbers if is_faithful and (is_measured or numbers.cast(pl.String).equals(text)) else cells
+    )
 
 
 def _are_two_letter_codes(words: pl.Series) -> bool:

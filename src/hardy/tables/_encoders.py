@@ -15,6 +15,7 @@ from hardy._types import Floats
 from hardy.tables._categories import as_words, loose, tally
 from hardy.tables._cells import MARKERS, NUMBER_MARKERS, trim, without
 from hardy.tables._frames import as_floats
+from hardy.tables._sparse import SparseEncoder
 from hardy.tables._spelling import Spelling, read_dates, read_numbers, read_serial_dates
 
 MANY_LEVELS = 100
@@ -159,4 +160,5 @@ def _terms(text: pl.Series) -> pl.DataFrame:
     return pl.concat([words, pairs, pieces]).unique()
 
 
-Encoder: TypeAlias = NumberEncoder | CategoryEncoder | DateEncoder | TextEncoder
+TermEncoder: TypeAlias = TextEncoder | SparseEncoder  # their features are sparse
+Encoder: TypeAlias = NumberEncoder | CategoryEncoder | DateEncoder | TermEncoder

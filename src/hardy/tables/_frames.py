@@ -13,9 +13,10 @@ from hardy._errors import InputError
 from hardy._findings import Finding
 from hardy._types import Array, Floats
 from hardy._words import names, quote
+from hardy.tables._limits import check_columns
+from hardy.tables._sparse import is_wide_sparse, sparse_columns
 
 LARGEST = 1e60
-MAX_SPARSE_COLUMNS = 2000
 
 # The series themselves are nameless, because polars takes a name such as "^x$" for a pattern.
 Columns: TypeAlias = dict[str, pl.Series]
@@ -30,6 +31,8 @@ def is_frame(data: Any) -> bool:
 
 
 def as_columns(data: Any, notes: list[Finding]) -> Columns:
+    if is_wide_sparse(data):
+        return sparse_columns(data)
     if isinstance(data, pl.LazyFrame):
         data = data.collect()
     if isinstance(data, pl.DataFrame):
@@ -41,7 +44,9 @@ def as_columns(data: Any, notes: list[Finding]) -> Columns:
     elif hasattr(data, "column_names"):  # Arrow
         pairs = list(zip(data.column_names, data.columns, strict=True))
     else:
-        pairs = [("", column) for column in as_grid(data).T]
+        check_columns((grid := as_grid(data)).shape[1])
+        pairs = [("", column) for column in grid.T]
+    check_columns(len(pairs))
     series = [as_series(values) for _, values in pairs]
     if len(set(map(len, series))) > 1:
         raise InputError("The columns differ in length; give each one value for every row.")
@@ -129,14 +134,7 @@ def _as_text(cells: list[Any]) -> pl.Series:
 
 
 def as_grid(data: Any) -> Array:
-    if hasattr(data, "tocsr"):
-        if data.shape[-1] > MAX_SPARSE_COLUMNS:
-            raise InputError(
-                f"Sparse input is not supported beyond {MAX_SPARSE_COLUMNS:,} columns; pass the "
-                "text or category columns that it was made from, which hardy encodes itself."
-            )
-        data = data.toarray()
-    grid = _as_array(data)
+    grid = _as_array(data.toarray() if hasattr(data, "tocsr") else data)
     if grid.ndim != 2:
         raise InputError(
             f"Expected a table or 2D array, but got {grid.ndim} dimension(s). Reshape your data "

@@ -1,10 +1,11 @@
 """Files to tables, whole or in batches."""
 
 import gzip
+import os
 import warnings
 import zlib
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from os import PathLike
 from pathlib import Path
@@ -14,13 +15,18 @@ import polars as pl
 
 from hardy._errors import InputError
 from hardy._findings import Finding
-from hardy.tables._cells import interpret
+from hardy._progress import announce
+from hardy._words import percent
+from hardy.tables._categories import as_words
+from hardy.tables._cells import compacted, interpret
 from hardy.tables._frames import Columns, as_columns, as_frame, name_columns
 from hardy.tables._layout import split_header
-from hardy.tables._rows import Row, delimited_rows, json_records, open_text, sheet_rows
+from hardy.tables._limits import check_cells, check_columns
+from hardy.tables._rows import Row, delimited_rows, json_records, lines_of, open_text, sheet_rows
 from hardy.tables._spelling import DateOrder, Decimal, Spelling
 
 BATCH_CELLS = 500_000
+LARGE_CELLS = 10_000_000  # from here on, numbers are not kept as the text that they came in
 JSON_BATCH_ROWS = 20_000
 WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
 JSON_LINES = {".jsonl", ".ndjson", ".json"}
@@ -60,6 +66,7 @@ class Table:
     notes: list[Finding] = field(default_factory=list)
     spelling: Spelling = field(default_factory=Spelling)  # as far as the user stated it
     source: Path | None = None
+    share: float = 1  # of a batch: how much of its file has been read
 
     def __len__(self) -> int:
         return len(next(iter(self.columns.values()), ()))
@@ -126,10 +133,18 @@ def as_table(source: Any, options: ReadOptions | None = None) -> Table:
 
 def load_table(path: Path, options: ReadOptions) -> Table:
     notes: list[Finding] = []
-    batches = list(read_batches(path, options, notes))
+    batches, held, spelling = [], 0, options.spelling
+    for batch in read_batches(path, options, notes):
+        held += len(batch) * len(batch.columns)
+        check_cells(path, held / batch.share)
+        if held > LARGE_CELLS * batch.share and batch.lines is not None:
+            spelling = spelling.completed_from(batch.columns.values()) if not batches else spelling
+            batch.columns = {n: compacted(n, c, spelling) for n, c in batch.columns.items()}
+        batches.append(batch)
+        announce(f"Reading the table, {percent(batch.share)}")
     columns = {
         name: pl.concat(
-            [b.columns.get(name, pl.Series(dtype=pl.String).clear(len(b))) for b in batches]
+            _alike([b.columns.get(name, pl.Series(dtype=pl.String).clear(len(b))) for b in batches])
         )
         for name in dict.fromkeys(name for batch in batches for name in batch.columns)
     }
@@ -137,9 +152,15 @@ def load_table(path: Path, options: ReadOptions) -> Table:
         if name == f"column_{j}" and cells.dtype == pl.String and (cells == "").all():
             del columns[name]  # a margin, or a separator that ends each line
     lines = [batch.lines for batch in batches if batch.lines is not None]
-    return Table(
-        columns, pl.concat(lines) if lines else None, notes, options.spelling, path.absolute()
-    )
+    return Table(columns, pl.concat(lines) if lines else None, notes, spelling, path.absolute())
+
+
+def _alike(parts: list[pl.Series]) -> list[pl.Series]:
+    """Numbers become text again if any batch of their column held something else."""
+    kinds = {part.dtype for part in parts}
+    if len(kinds) == 1:
+        return parts
+    return [as_words(part) if pl.String in kinds else part.cast(pl.Float64) for part in parts]
 
 
 def read_batches(path: Path, options: ReadOptions, notes: list[Finding]) -> Iterator[Table]:
@@ -176,17 +197,22 @@ def _batches(path: Path, options: ReadOptions, notes: list[Finding]) -> Iterator
         except LookupError:
             raise InputError(f"--encoding {options.encoding} is unknown; try cp1252.") from None
         with text:
+            lines, size = lines_of(text), path.stat().st_size
             if suffix in JSON_LINES:
-                yield from _json_batches(json_records(text))
+                batches = _json_batches(json_records(lines))
             else:
-                yield from _grid_batches(delimited_rows(text, options.separator), options, notes)
+                batches = _grid_batches(delimited_rows(lines, options.separator), options, notes)
+            for batch in batches:
+                yield replace(batch, share=os.lseek(text.fileno(), 0, os.SEEK_CUR) / size)
 
 
 def _parquet_batches(path: Path, notes: list[Finding]) -> Iterator[Table]:
     scan = pl.scan_parquet(path, glob=False)
-    size = 4 * BATCH_CELLS // max(len(scan.collect_schema()), 1) + 1
-    for start in range(0, scan.select(pl.len()).collect().item(), size):
-        yield Table(as_columns(scan.slice(start, size).collect(), [] if start else notes))
+    check_columns(width := len(scan.collect_schema()))
+    size, rows = 4 * BATCH_CELLS // max(width, 1) + 1, scan.select(pl.len()).collect().item()
+    for start in range(0, rows, size):
+        columns = as_columns(scan.slice(start, size).collect(), [] if start else notes)
+        yield Table(columns, share=min((start + size) / rows, 1))
 
 
 def _grid_batches(
@@ -212,6 +238,7 @@ def _json_batches(records: Iterator[tuple[int, dict[str, str | None]]]) -> Itera
     while batch := list(islice(records, JSON_BATCH_ROWS)):
         for _, record in batch:
             keys.update(dict.fromkeys(record))
+        check_columns(len(keys))
         columns = {
             name: pl.Series([record.get(key) for _, record in batch], dtype=pl.String)
             for name, key in zip(name_columns(keys, []), keys, strict=True)

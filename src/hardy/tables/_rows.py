@@ -6,18 +6,19 @@ import io
 import json
 from collections import Counter
 from collections.abc import Iterator
-from itertools import chain, islice
+from itertools import chain
 from pathlib import Path
 from typing import Any, TextIO, TypeAlias
+from zipfile import BadZipFile
 
 from hardy._errors import InputError
 from hardy._findings import Finding
 from hardy._words import names, quote
+from hardy.tables._limits import MAX_COLUMNS, MAX_LINE_LENGTH, check_columns, check_workbook
 
 Row: TypeAlias = tuple[int, list[str]]
 
 SAMPLE_LINES = 200
-MAX_CELL_LENGTH = 10_000_000
 
 # In order of preference: a comma inside a tab-separated file is likelier than the reverse.
 DIALECTS: tuple[dict[str, Any], ...] = (
@@ -40,15 +41,29 @@ def open_text(path: Path, encoding: str | None) -> TextIO:
         raise
 
 
-def delimited_rows(text: TextIO, separator: str | None) -> Iterator[Row]:
-    csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL_LENGTH))
-    head = list(islice(text, SAMPLE_LINES))
+def lines_of(text: TextIO) -> Iterator[str]:
+    while line := text.readline(MAX_LINE_LENGTH):
+        if len(line) == MAX_LINE_LENGTH:
+            raise InputError(
+                f"A line has over {MAX_LINE_LENGTH:,} characters; put each row on its own line."
+            )
+        yield line
+
+
+def delimited_rows(text: Iterator[str], separator: str | None) -> Iterator[Row]:
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_LENGTH))
+    head, length = [], 0
+    while len(head) < SAMPLE_LINES and length < MAX_LINE_LENGTH and (first := next(text, "")):
+        head.append(first)
+        length += len(first)
     head[:1] = [line.removeprefix("\ufeff") for line in head[:1]]
     dialect = {"delimiter": separator} if separator else _best_dialect(head)
     reader = csv.reader(chain(head, text), skipinitialspace=True, strict=True, **dialect)
     line = 1
     try:
         for cells in reader:
+            if len(cells) > MAX_COLUMNS:
+                check_columns(len(cells))
             yield line, cells
             line = reader.line_num + 1
     except csv.Error as error:
@@ -89,6 +104,7 @@ def sheet_rows(path: Path, sheet: str | None, notes: list[Finding]) -> Iterator[
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
+        check_workbook(path)
         with CalamineWorkbook.from_path(path) as book:
             present = book.sheet_names
             if sheet is not None and sheet not in present:
@@ -97,7 +113,7 @@ def sheet_rows(path: Path, sheet: str | None, notes: list[Finding]) -> Iterator[
                 )
             wanted = [sheet] if sheet else present
             sheets = {n: book.get_sheet_by_name(n, load_merged_cells=False) for n in wanted}
-    except CalamineError as error:
+    except (CalamineError, BadZipFile) as error:
         raise InputError(f"{path} is not a readable workbook ({error}); save it again.") from None
 
     cells = {name: s.height * s.width if s.width > 1 else 0 for name, s in sheets.items()}
@@ -116,7 +132,7 @@ def _cell_text(value: object) -> str:
     return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
 
 
-def json_records(text: TextIO) -> Iterator[tuple[int, dict[str, str | None]]]:
+def json_records(text: Iterator[str]) -> Iterator[tuple[int, dict[str, str | None]]]:
     """Yield each line's object with its values as text, and nested keys joined by dots."""
     decode = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str).decode
     for line, content in enumerate(text, start=1):
@@ -124,7 +140,7 @@ def json_records(text: TextIO) -> Iterator[tuple[int, dict[str, str | None]]]:
             continue
         try:
             record = decode(content)
-        except json.JSONDecodeError:
+        except (json.JSONDecodeError, RecursionError):
             record = None
         if not isinstance(record, dict):
             raise InputError(

@@ -11,7 +11,7 @@ from hardy._features import Features
 from hardy._layout import Layout
 from hardy._types import Ints
 from hardy._words import agree, count, names, quote
-from hardy.tables._encoders import CategoryEncoder, DateEncoder, Encoder, TextEncoder
+from hardy.tables._encoders import CategoryEncoder, DateEncoder, Encoder, TermEncoder
 from hardy.tables._frames import Columns, match_column
 from hardy.tables._keys import has_id_name
 from hardy.tables._spelling import Spelling
@@ -81,11 +81,11 @@ class Schema:
     def encode(self, columns: Columns, spelling: Spelling, unused: Unused) -> Features:
         """Encode the selected columns, adding to `unused` the cells that count as missing."""
         rows = len(next(iter(columns.values())))
-        width = sum(e.width for e in self.encoders if not isinstance(e, TextEncoder))
+        width = sum(e.width for e in self.encoders if not isinstance(e, TermEncoder))
         values, terms, categorical, at = np.empty((rows, width), order="F"), [], [], 0
         for encoder in self.encoders:
             block, unread = encoder.encode(columns[encoder.name], spelling)
-            if isinstance(encoder, TextEncoder):
+            if isinstance(encoder, TermEncoder):
                 terms.append(block)
                 continue
             is_category = isinstance(encoder, CategoryEncoder)

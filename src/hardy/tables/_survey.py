@@ -20,11 +20,13 @@ from hardy.tables._encoders import (
     DateEncoder,
     Encoder,
     NumberEncoder,
+    TermEncoder,
     TextEncoder,
 )
 from hardy.tables._frames import Columns
 from hardy.tables._keys import is_entity_id, is_row_id, pick_time
 from hardy.tables._schema import Schema, Unused
+from hardy.tables._sparse import SparseEncoder, is_packed
 from hardy.tables._spelling import Spelling, sample
 from hardy.tables._splits import number_rows, repeats_by_chance
 
@@ -74,7 +76,7 @@ def survey_columns(
             constant.append(name)
         elif not (may_be_key and _set_aside_key(name, values, survey)):
             _add_input(name, reading, is_prose, name in categorical, survey)
-    survey.schema.encoders.sort(key=lambda encoder: isinstance(encoder, TextEncoder))
+    survey.schema.encoders.sort(key=lambda encoder: isinstance(encoder, TermEncoder))
 
     if time := pick_time({n: v for n, v in survey.inputs.items() if n not in keep}):
         survey.time[time] = survey.inputs[time]
@@ -120,7 +122,9 @@ def _set_aside_key(name: str, values: pl.Series, survey: Survey) -> bool:
 def _add_input(name: str, reading: Reading, is_prose: bool, is_coded: bool, survey: Survey) -> None:
     values = reading.values
     encoder: Encoder
-    if is_prose and (text := TextEncoder.learn(name, values)).width:
+    if is_packed(values):
+        encoder = SparseEncoder.learn(name, values)
+    elif is_prose and (text := TextEncoder.learn(name, values)).width:
         encoder = text
     elif is_coded or values.dtype == pl.String:
         values = merge_spellings(name, as_words(values), survey.findings)

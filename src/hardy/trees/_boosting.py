@@ -1,7 +1,7 @@
 """LightGBM, which is only ever handed numbers under neutral names."""
 
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -11,6 +11,7 @@ import numpy as np
 from hardy._features import Examples, Features, from_raw
 from hardy._trials import Trial, assemble, cores, each_fold, in_parallel
 from hardy._types import Floats, Ints, Mask
+from hardy.trees._text import checked_text
 
 LARGE_ROWS = 100_000  # from here on, fewer and bigger trees take bigger steps
 MAX_ROUNDS, MAX_LARGE_ROUNDS = 1500, 200
@@ -34,6 +35,11 @@ class BoostedTrees:
     @classmethod
     def of(cls, booster: lightgbm.Booster, examples: Examples) -> Self:
         return cls(booster.model_to_string(), examples.n_classes, *examples.target_units())
+
+    def unpack(self) -> Self:
+        """Return trees from a file in a form that is safe to hand to LightGBM."""
+        outputs = self.n_classes if self.n_classes > 2 else 1
+        return replace(self, text=checked_text(self.text, outputs))
 
     def predict(self, features: Features) -> Floats:
         raw = self.booster.predict(features.stacked(), raw_score=True, num_threads=threads(cores()))
