@@ -1,9 +1,13 @@
+import json
+
 import numpy as np
 import polars as pl
 import pytest
 from typer.testing import CliRunner
 
 from hardy.cli import app
+
+WORDS = ["?", "a", "photo", "of", "thing", "blue", "green", "red", "end"]
 
 
 @pytest.fixture
@@ -61,3 +65,37 @@ def write(tmp_path):
 @pytest.fixture
 def found():
     return lambda report, kind: [finding for finding in report.findings if finding.kind == kind]
+
+
+@pytest.fixture(scope="session")
+def tiny_dual():
+    """Save a tiny random CLIP or Siglip model, and return it with its tokenizer."""
+    import torch
+    import transformers as hf
+    from tokenizers import Tokenizer, models, pre_tokenizers, processors
+
+    def save(folder, kind):
+        sizes = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 1}
+        sizes |= {"num_attention_heads": 2}
+        ends = {"bos_token_id": 0, "pad_token_id": len(WORDS) - 1, "eos_token_id": len(WORDS) - 1}
+        config = getattr(hf, f"{kind}Config")(
+            text_config=sizes | ends | {"vocab_size": len(WORDS), "max_position_embeddings": 8},
+            vision_config=sizes | {"image_size": 16, "patch_size": 8},
+            projection_dim=12,
+        )
+        torch.manual_seed(0)
+        model = getattr(hf, f"{kind}Model")(config).eval()
+        if kind == "Siglip":
+            model.logit_scale.data[:], model.logit_bias.data[:] = 2, -3
+        model.save_pretrained(folder)
+        (folder / "preprocessor_config.json").write_text(json.dumps({"size": 16}))
+        words = Tokenizer(models.WordLevel({word: i for i, word in enumerate(WORDS)}, "?"))
+        words.pre_tokenizer = pre_tokenizers.Whitespace()
+        words.post_processor = processors.TemplateProcessing(
+            "$A end", None, [("end", len(WORDS) - 1)]
+        )
+        tokenizer = hf.PreTrainedTokenizerFast(tokenizer_object=words, pad_token="end")
+        tokenizer.save_pretrained(folder)
+        return model, tokenizer
+
+    return save

@@ -119,15 +119,15 @@ def test_the_stored_forest_predicts_as_scikit_learn_does(rng, classes):
     features = Features(np.where(rng.random((1500, 4)) < 0.05, np.nan, rng.normal(size=(1500, 4))))
     y = rng.choice([0, classes - 1], 1500) if classes else rng.normal(size=1500)
     bounds = features.usual_range()
-    grown = _forest._grow(Examples.of(features, y, classes), bounds, 5, jobs=1)
+    grown = _forest._grow(Examples.of(features, y, classes), bounds, 5, side_by_side=True)
     inputs, ours = (
         _forest._bounded(features, bounds),
         Forest.of(grown, bounds, classes).predict(features),
     )
     if classes:
-        assert_allclose(ours[:, [0, -1]], grown.predict_proba(inputs))
+        assert_allclose(ours[:, [0, -1]], np.mean([t.predict_proba(inputs) for t in grown], 0))
     else:
-        assert_allclose(ours, grown.predict(inputs))
+        assert_allclose(ours, np.mean([tree.predict(inputs) for tree in grown], 0))
 
 
 def test_kernel_ridge_matches_scikit_learn(rng):

@@ -11,7 +11,6 @@ import torch
 import transformers as hf
 from PIL import Image
 from sklearn.linear_model import LogisticRegression
-from tokenizers import Tokenizer, models, pre_tokenizers, processors
 from torch import nn
 
 import hardy
@@ -29,7 +28,6 @@ from hardy.deep.losses import sigmoid_pairs, softmax_pairs
 from hardy.deep.objectives import FLYP, L2SP, FineTune, Probe
 
 CLASSES = ["blue", "green", "red"]
-WORDS = ["?", "a", "photo", "of", "thing", *CLASSES, "end"]
 QUICK = Training(steps=30, batch_size=12, learning_rate=0.003, mixed_precision=False)
 
 
@@ -54,27 +52,9 @@ def patches():
 
 
 @pytest.fixture(params=["CLIP", "Siglip"])
-def dual(request, tmp_path):
+def dual(request, tmp_path, tiny_dual):
     """A tiny random model's folder, the model, and its tokens for 'a photo of CLASS'."""
-    sizes = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 1}
-    sizes |= {"num_attention_heads": 2}
-    ends = {"bos_token_id": 0, "pad_token_id": len(WORDS) - 1, "eos_token_id": len(WORDS) - 1}
-    config = getattr(hf, f"{request.param}Config")(
-        text_config=sizes | ends | {"vocab_size": len(WORDS), "max_position_embeddings": 8},
-        vision_config=sizes | {"image_size": 16, "patch_size": 8},
-        projection_dim=12,
-    )
-    torch.manual_seed(0)
-    model = getattr(hf, f"{request.param}Model")(config).eval()
-    if request.param == "Siglip":
-        model.logit_scale.data[:], model.logit_bias.data[:] = 2, -3
-    model.save_pretrained(folder := tmp_path / "dual")
-    (folder / "preprocessor_config.json").write_text(json.dumps({"size": 16}))
-    words = Tokenizer(models.WordLevel({word: i for i, word in enumerate(WORDS)}, "?"))
-    words.pre_tokenizer = pre_tokenizers.Whitespace()
-    words.post_processor = processors.TemplateProcessing("$A end", None, [("end", len(WORDS) - 1)])
-    tokenizer = hf.PreTrainedTokenizerFast(tokenizer_object=words, pad_token="end")
-    tokenizer.save_pretrained(folder)
+    model, tokenizer = tiny_dual(folder := tmp_path / "dual", request.param)
     prompts = [f"a photo of {name}" for name in CLASSES]
     tokens = tokenizer(prompts, padding="max_length", max_length=8, return_tensors="pt").input_ids
     return str(folder), model, tokens

@@ -1,5 +1,6 @@
 """What every candidate model offers: held-out predictions, and a way to refit."""
 
+import warnings
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
@@ -69,7 +70,8 @@ def in_parallel(work: Callable[[Item], Result], items: Iterable[Item]) -> list[R
         return list(map(work, items))
     pool = ThreadPoolExecutor(cores())
     try:
-        return list(pool.map(work, items))
+        with warnings.catch_warnings():  # restores the filters, which libraries swap unguarded
+            return list(pool.map(work, items))
     finally:
         pool.shutdown(cancel_futures=True)
 

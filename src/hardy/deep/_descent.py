@@ -49,8 +49,8 @@ def check_rates(learning_rate: float, weight_decay: float) -> None:
         raise InputError("learning_rate must be above 0, and weight_decay at least 0.")
 
 
-def check_finite(model: nn.Module) -> None:
-    if not all(parameter.isfinite().all() for parameter in model.parameters()):
+def check_finite(parameters: Iterable[Tensor]) -> None:
+    if not all(parameter.isfinite().all() for parameter in parameters):
         raise InputError("Training diverged; lower the learning rate.")
 
 
@@ -72,7 +72,7 @@ def train_epochs(
         announce(f"Training, epoch {epoch}")
         model.train()
         deque(descend(objective, optimiser, batches()), maxlen=0)
-        check_finite(model.eval())
+        check_finite(model.eval().parameters())
         if judge is None:
             continue
         with torch.no_grad():

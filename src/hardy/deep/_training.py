@@ -131,7 +131,7 @@ def train(
                 objective.finish(model)
                 _machine.average(machine, whole.buffers())
             if is_last or step % max(training.steps // REPORTS, 10) == 0:
-                check_finite(model)
+                check_finite(trained)
                 announce(f"{type(objective).__name__}: step {step + 1:,} of {training.steps:,}")
                 if checkpoint and machine.is_main_process:
                     checkpoint.save(step + 1, is_last)

@@ -86,7 +86,7 @@ def read_choice(decision: Decision, columns: Columns) -> Offer:
     if is_shared := _is_one_row(contexts):
         labels = labels_of([action])
     else:
-        labels, offered = None, decision.actions or range(len(contexts))
+        labels, offered = None, labels_of(decision.actions) or range(len(contexts))
         if action not in offered or len(offered) != len(contexts):
             raise InputError(f"The decision has no row for its action, {quote(action)}.")
         contexts = contexts[offered.index(action)]

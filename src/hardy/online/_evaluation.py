@@ -11,7 +11,7 @@ from hardy._types import Floats
 from hardy._words import quote
 from hardy.online._bandit import Bandit
 from hardy.online._columns import finite
-from hardy.online._decision import Decision
+from hardy.online._decision import Decision, labels_of
 from hardy.online._scorers import Optimistic
 
 
@@ -90,7 +90,7 @@ def _replay(
     assert stream.survey is not None
     predicted = judge.predict(decision.contexts, decision.actions)
     predicted = np.nan_to_num(predicted, nan=stream.survey.feedback.centre).clip(*stream.bounds())
-    offered = list(decision.actions or range(len(predicted)))
+    offered = list(labels_of(decision.actions) or range(len(predicted)))
     if decision.action not in offered:
         raise InputError(f"The logged action {quote(decision.action)} is not among its actions.")
     chances, taken = (

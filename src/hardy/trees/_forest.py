@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from hardy._features import Examples, Features
-from hardy._trials import Trial, assemble, cores, each_fold, in_parallel
+from hardy._trials import Trial, assemble, each_fold, in_parallel
 from hardy._types import Array, Floats, Ints, Mask
 
 TREES = 80
@@ -29,8 +29,8 @@ class Forest:
     n_classes: int
 
     @classmethod
-    def of(cls, forest: Any, bounds: Floats, n_classes: int) -> Self:
-        trees = [estimator.tree_ for estimator in forest.estimators_]
+    def of(cls, forest: list[Any], bounds: Floats, n_classes: int) -> Self:
+        trees = [estimator.tree_ for estimator in forest]
         roots = np.cumsum([0] + [tree.node_count for tree in trees[:-1]])
         feature = np.concatenate([tree.feature for tree in trees]).astype(np.int32)
         right = np.concatenate([t.children_right + r for t, r in zip(trees, roots, strict=True)])
@@ -38,7 +38,9 @@ class Forest:
         leaves = sparse.vstack(
             [sparse.csr_matrix(t.value[:, 0] * (t.feature < 0)[:, None]) for t in trees]
         )
-        columns = forest.classes_[leaves.indices].astype(np.int32) if n_classes else leaves.indices
+        columns = (
+            forest[0].classes_[leaves.indices].astype(np.int32) if n_classes else leaves.indices
+        )
         parts = (leaves.data, columns, leaves.indptr)
         return cls(bounds, roots, feature, threshold, right.astype(np.int32), parts, n_classes)
 
@@ -80,19 +82,24 @@ def _bounded(features: Features, bounds: Floats) -> Array:
     return np.ascontiguousarray(np.nan_to_num(scaled, nan=-0.25), dtype=np.float32)
 
 
-def _grow(examples: Examples, bounds: Floats, trees: int, jobs: int) -> Any:
-    from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor
+def _grow(examples: Examples, bounds: Floats, trees: int, side_by_side: bool) -> list[Any]:
+    """scikit-learn's own forests swap the process's warning filters, which threads then lose."""
+    from sklearn.tree import ExtraTreeClassifier, ExtraTreeRegressor
 
     examples = examples[np.random.default_rng(0).permutation(len(examples))[:MAX_ROWS]]
-    width = examples.features.values.shape[1]
-    forest = (ExtraTreesClassifier if examples.n_classes else ExtraTreesRegressor)(
-        trees,
-        min_samples_leaf=2 if examples.n_classes != 2 else 4,
-        max_features=max(1, min(round(0.45 * width), round(2 * width**0.5))),
-        n_jobs=jobs,
-        random_state=0,
-    )
-    return forest.fit(_bounded(examples.features, bounds), examples.y, examples.weights)
+    inputs = np.asfortranarray(_bounded(examples.features, bounds))
+    width = inputs.shape[1]
+
+    def grow(seed: int) -> Any:
+        tree = (ExtraTreeClassifier if examples.n_classes else ExtraTreeRegressor)(
+            min_samples_leaf=2 if examples.n_classes != 2 else 4,
+            max_features=max(1, min(round(0.45 * width), round(2 * width**0.5))),
+            random_state=seed,
+        )
+        return tree.fit(inputs, examples.y, examples.weights, check_input=False)
+
+    seeds = np.random.RandomState(0).randint(2**31 - 1, size=trees).tolist()
+    return in_parallel(grow, seeds) if side_by_side else list(map(grow, seeds))
 
 
 def try_forest(examples: Examples, folds: Ints) -> Trial | None:
@@ -101,16 +108,17 @@ def try_forest(examples: Examples, folds: Ints) -> Trial | None:
     bounds = examples.features.usual_range()
 
     def predict(fold: Mask) -> Floats:
-        forest = _grow(examples[~fold], bounds, TREES_A_FOLD, jobs=1)
+        forest = _grow(examples[~fold], bounds, TREES_A_FOLD, side_by_side=False)
         inputs = _bounded(examples.features[fold], bounds)
+        mean = sum(tree.tree_.predict(inputs) for tree in forest) / len(forest)
         if not examples.n_classes:
-            return forest.predict(inputs)
+            return mean[:, 0]
         chances = np.zeros((len(inputs), examples.n_classes))
-        chances[:, forest.classes_] = forest.predict_proba(inputs)
+        chances[:, forest[0].classes_] = mean
         return chances
 
     def refit(more: Examples) -> Forest:
-        return Forest.of(_grow(more, bounds, TREES, jobs=cores()), bounds, more.n_classes)
+        return Forest.of(_grow(more, bounds, TREES, side_by_side=True), bounds, more.n_classes)
 
     held_out = assemble(folds, in_parallel(predict, each_fold(folds)))
     return Trial("a forest", held_out, refit, resolution=0.05)

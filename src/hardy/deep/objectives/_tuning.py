@@ -13,7 +13,7 @@ from hardy.deep._data import Data
 from hardy.deep._prompts import PromptedClassifier, Prompts
 from hardy.deep.objectives._base import Batch, SourceOnly, frozen_copy, source_loss
 
-PROBE_STEPS, PROBE_RATE, PROBE_BATCH = 300, 0.5, 4096
+PROBE_STEPS, PROBE_RATE, PROBE_BATCH = 600, 0.5, 4096
 
 
 @dataclass(eq=False)
@@ -31,7 +31,7 @@ class Probe(FineTune):
     which is the probe's own, suit any encoder. Fine-tuning after it is LP-FT (Kumar et al., 2022).
     """
 
-    l2: float = 0.01
+    l2: float = 0.1
     moves_encoder = False
 
     def settings(self) -> dict[str, Any]:
