@@ -134,3 +134,27 @@ def test_a_date_is_noticed_and_the_latest_rows_are_scored(rng, found):
     assert "2021-02-04" in found(report, "split")[0].message
     assert report.evaluation.scores[0].hardy < 0.1
     assert not found(hardy.audit(table, "y", keep="when"), "split")
+
+
+def test_rows_that_coincide_by_chance_raise_no_warning(rng, found):
+    answers = rng.random((6000, 25)) < rng.beta(1, 3, (6000, 1))
+    survey = pl.DataFrame(answers).with_columns(y=rng.random(6000) < 0.5)
+    assert all(f.severity == "info" for f in hardy.audit(survey, "y").findings if "dupl" in f.kind)
+    (finding,) = found(hardy.audit(survey.drop("y")), "duplicates")
+    assert finding.rows > 600 and "by chance" in finding.message
+    (finding,) = found(hardy.audit(pl.concat([survey, survey[:2000]])), "duplicates")
+    assert finding.severity == "warning"
+
+
+def test_sizes_over_many_magnitudes_are_not_wild(found):
+    kilos = np.r_[np.geomspace(0.005, 500, 60), 2500, 6600]
+    assert not found(hardy.audit({"kilos": kilos}), "wild-cells")
+    assert found(hardy.audit({"kilos": np.r_[kilos, 6.6e6]}), "wild-cells")
+
+
+def test_a_top_grade_among_good_rows_is_not_damage(rng, found):
+    X = rng.normal(size=(4000, 3))
+    grade = np.digitize(X[:, 0] + rng.normal(size=4000) / 4, [-0.6, 0.6])
+    grade[(grade == 2) & (rng.random(4000) < 0.15)] = 3
+    (finding,) = found(hardy.RobustClassifier().fit(X, grade).report_, "suspect-labels")
+    assert finding.severity == "info"

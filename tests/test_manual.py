@@ -48,7 +48,10 @@ def tables(rng, loans):
     )
     X, y = table.drop("repaid", "loan_id"), table["repaid"]
     plain = trees.BoostedClassifier(n_estimators=5).fit(X, y)
-    searched = {"grid": {"max_leaves": [4]}, "held_out_predictions": np.where(X["income"] > 25_000, "no", y)}
+    searched = {
+        "grid": {"max_leaves": [4]},
+        "held_out_predictions": np.where(X["income"] > 25_000, "no", y),
+    }
     return {"X": X, "y": y, "X_new": X, "estimator": plain, **searched}
 
 
@@ -81,9 +84,14 @@ def streams(rng, loans):
     given = measurements(rng, loans)
     other = online.Bandit()
     other.learn(other.choose(contexts := rng.normal(size=(3, 2))), 1.0)
-    logged = {"action": 0, "probability": 0.5, "contexts": contexts, "actions": np.arange(3)}
+    entries = [(action, 1 / 3, contexts, np.arange(3)) for action in [0, 1, 2] * 20]
     stream = zip(given["X"], given["y"], strict=True)
-    return given | logged | {"stream": stream, "other_bandit": other, "losses": [1.0]}
+    return given | {
+        "entries": entries,
+        "stream": stream,
+        "other_bandit": other,
+        "losses": [1, 2, 3] * 20,
+    }
 
 
 def pictures(rng, loans):

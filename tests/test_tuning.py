@@ -188,11 +188,14 @@ def test_adapt_tunes_stores_and_predicts(dual, patches, run, tmp_path, method):
     words = ["--encoder", dual[0], "--steps", "4", "--method", *method.split()]
     result = run("adapt", source, source, *words, "-o", out)
     assert result.exit_code == 0, result.output
-    assert json.loads((out / "report.json").read_text())["baseline"] == "Probe"
-    assert "linear probe" in (out / "report.html").read_text()
+    is_named = not method.startswith("auto")
+    assert (json.loads((out / "report.json").read_text())["baseline"] == "Probe") == is_named
+    assert ("linear probe" in (out / "report.html").read_text()) == is_named
     written = pl.read_csv(out / "predictions.csv").select(pl.col("^probability.*$"))
     model = hardy.load(out / "model.hardy")
     np.testing.assert_allclose(model.predict_proba(source), written, atol=1e-4)
+    if not is_named:
+        assert distance(model.network_.encoder[0], PretrainedEncoder.load(dual[0])) > 0
     if method == "zero-shot":
         untrained = PromptedClassifier.load(CLASSES, dual[0])
         assert distance(model.network_, untrained.without_text()) == 0

@@ -104,7 +104,7 @@ def _copies(survey: Survey, target: Target | None, findings: list[Finding]) -> I
         return np.empty(0, dtype=int)
     copies = survey.copies
     if copies.max() + 1 < len(copies):
-        findings += diagnose.check_duplicates(copies, target)
+        findings += diagnose.check_duplicates(survey.inputs, copies, target)
     elif (distinct := survey.distinct.max() + 1) < len(copies):
         message = (
             f"The inputs take only {count(distinct, 'combination')} of values, so rows "

@@ -19,7 +19,7 @@ def adapt(
         str, Option(metavar="NAME", help="Such as dann, simclr+sentry, lp-ft or zero-shot.")
     ] = "auto",
     fine_tune: Annotated[
-        bool, Option("--fine-tune", help="Train all of a pretrained encoder.")
+        bool, Option("--fine-tune", help="Fine-tune a pretrained encoder first.")
     ] = False,
     wise: Annotated[
         float | None,

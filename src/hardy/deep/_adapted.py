@@ -18,6 +18,7 @@ from hardy.deep import _machine
 from hardy.deep._augment import Augment, Perturb
 from hardy.deep._classifier import Classifier, apply
 from hardy.deep._data import Data, is_array
+from hardy.deep._fine_tune import fine_tune
 from hardy.deep._inputs import Inputs, read_unlabelled, side_of
 from hardy.deep._outcome import describe
 from hardy.deep._packing import PackedClassifier
@@ -34,7 +35,7 @@ class AdaptedNetwork(ClassifierMixin, BaseEstimator):
     """A network trained on labelled source inputs, and adapted to unlabelled deployment inputs.
 
     It also trains a plain model on the source alone, to compare with: on the same views or,
-    where a pretrained encoder is fine-tuned, a linear probe of it.
+    beside a named method of fine-tuning, a linear probe.
 
     Parameters
     ----------
@@ -48,6 +49,8 @@ class AdaptedNetwork(ClassifierMixin, BaseEstimator):
     frozen
         Adapt on the encoder's features, which are computed once. ``"auto"`` does so for a
         pretrained model, unless the method is one of fine-tuning, such as ``"lp-ft"``.
+        With False, the method ``"auto"`` runs `fine_tune` on a pretrained model first, and then
+        adapts on its features; the settings of training are then those of the fine-tuning.
     wise
         The share of the encoder's training to keep (WiSE-FT). None is all of it, but half where
         the method ``"auto"`` fine-tunes.
@@ -137,15 +140,21 @@ class AdaptedNetwork(ClassifierMixin, BaseEstimator):
             self._check_columns(X, reset=True)
             self._check_columns(X_deploy, reset=False)
             inputs = Inputs.read(X, y, X_deploy, domains, unlabelled, plan.side)
+            is_held, steering = _held_out(inputs.source), self._steering()
+            tunes_first = not chosen and not plan.is_frozen and plan.is_pretrained
+            if tunes_first:
+                blank, setup = plan.build([taught := inputs.source[~is_held]], inputs.classes)
+                training = self._training(setup.training, seed, steering)
+                encoder = fine_tune(blank, taught, training=training, wise=self.wise).encoder
+                plan, steering = replace(plan, encoder=encoder, is_frozen=True), {}
             if plan.is_frozen:
                 inputs = inputs.mapped(
                     lambda data: frozen_features(plan.encoder, data, checkpoints=self.checkpoints)
                 )
             blank, setup = plan.build(inputs.sides, inputs.classes)
-            is_held = _held_out(inputs.source)
-        training = self._training(setup.training, seed)
-        stages = chosen or stages_of(setup.method if inputs.deploy else setup.source_only)
-        wise = self.wise if self.wise is not None else 1 if chosen else setup.wise
+        training = self._training(setup.training, seed, steering)
+        stages = chosen or stages_of(setup.method if inputs.deploy else setup.plain)
+        wise = 1 if self.wise is None or tunes_first else self.wise
         taught, held = inputs.source[~is_held], inputs.source[is_held]
 
         def trained(start: Classifier, stages: list[Any], wise: float = 1) -> Trained:
@@ -156,16 +165,22 @@ class AdaptedNetwork(ClassifierMixin, BaseEstimator):
             return model, Showing(held.classes.numpy(), *chances)
 
         (baseline,) = stages_of(setup.plain)
-        fallback, plain = model, adapted = trained(blank, [baseline])
-        if list(map(repr, stages)) != [repr(baseline)]:
-            is_begun = repr(stages[0]) == repr(baseline) and not baseline.moves_encoder
-            model, adapted = trained(fallback if is_begun else blank, stages[is_begun:], wise)
-        falls_back = not chosen and not is_worth_keeping(plain, adapted, bool(inputs.deploy))
+        begins_alike = repr(stages[0]) == repr(baseline)
+        if begins_alike and (len(stages) == 1 or not baseline.moves_encoder):
+            fallback, plain = trained(blank, [baseline], wise)
+            model, adapted = (
+                trained(fallback, stages[1:], wise) if stages[1:] else (fallback, plain)
+            )
+        else:
+            model, adapted = trained(blank, stages, wise)
+            fallback, plain = trained(blank, [baseline])
+        falls_back = not chosen and not is_worth_keeping(plain, adapted)
         self.network_ = plan.finished(fallback if falls_back else model)
         self.is_frozen_, self.side_ = plan.is_frozen, plan.side
         self.classes_, self.shape_ = inputs.classes, inputs.shape
         titles = title(stages, wise), title([baseline])
-        self.report_ = describe(inputs, setup.name, *titles, plain, adapted, falls_back)
+        network = "fine-tuned features" if tunes_first else setup.name
+        self.report_ = describe(inputs, network, *titles, plain, adapted, falls_back)
         self.deployed_ = (plain if falls_back else adapted).deployed[: len(inputs.deploy or ())]
         return self
 
@@ -174,15 +189,14 @@ class AdaptedNetwork(ClassifierMixin, BaseEstimator):
         if is_array(X) and np.asarray(X).ndim == 2:
             validate_data(self, X, reset=reset, skip_check_array=True)
 
-    def _training(self, usual: Training, seed: int) -> Training:
+    def _steering(self) -> dict[str, Any]:
+        """Return the settings of training that the user chose."""
         given = {name: getattr(self, name) for name in ("steps", "batch_size", "learning_rate")}
-        return replace(
-            usual,
-            augment=usual.augment if self.augment == "auto" else self.augment,
-            random_state=seed,
-            checkpoints=self.checkpoints,
-            **{name: value for name, value in given.items() if value is not None},
-        )
+        views = {} if self.augment == "auto" else {"augment": self.augment}
+        return {name: value for name, value in given.items() if value is not None} | views
+
+    def _training(self, usual: Training, seed: int, steering: dict[str, Any]) -> Training:
+        return replace(usual, random_state=seed, checkpoints=self.checkpoints, **steering)
 
     def packed(self) -> Self:
         """Return a copy for `hardy.save`, with no paths or foreign objects among its arguments."""

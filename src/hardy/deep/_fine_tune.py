@@ -8,6 +8,8 @@ from hardy.deep._recipes import run_stages, stages_of
 from hardy.deep._setups import tuned
 from hardy.deep._training import Training
 
+WISE = 0.5
+
 
 def fine_tune(
     model: Classifier,
@@ -34,6 +36,6 @@ def fine_tune(
     """
     source = Data.source(source)
     setup = tuned(source)
-    stages = stages_of(setup.source_only if method == "auto" else method)
-    wise = wise if wise is not None else setup.wise if method == "auto" else 1
+    stages = stages_of(setup.method if method == "auto" else method)
+    wise = wise if wise is not None else WISE if method == "auto" else 1
     return run_stages(model, stages, source, None, [], training or setup.training, wise)

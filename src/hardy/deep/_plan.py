@@ -69,6 +69,10 @@ class Plan:
             return cls(str(encoder), side or SIDE, False, True, templates)
         return cls(module, side or SIDE, is_frozen, is_tuning)
 
+    @property
+    def is_pretrained(self) -> bool:
+        return isinstance(self.encoder, PretrainedEncoder)
+
     def build(self, sides: list[Data], classes: Array) -> tuple[Classifier, Setup]:
         """Return the untrained model. If frozen, the sides hold the encoder's features."""
         encoder, shape = self.encoder, sides[0].shape
@@ -84,7 +88,7 @@ class Plan:
             encoder = kind(prod(shape)).standardise(rows)
         elif encoder == "small":
             encoder, setup = ConvEncoder(shape[0], min(shape[1:])), SCRATCH
-        elif isinstance(encoder, PretrainedEncoder):
+        elif self.is_pretrained:
             setup = tuned(sides[0])
         else:
             usual = tuned(sides[0]) if self.is_tuning else SCRATCH if len(shape) == 3 else TABLE

@@ -12,9 +12,7 @@ class Setup:
     name: str
     method: str
     training: Training
-    source_only: str = "source-only"  # the method when there is nothing to adapt to
     plain: str = "source-only"  # the one to beat
-    wise: float = 1
 
 
 SCRATCH = Setup("a small convolutional network", "self-training", Training(3000, augment=Augment()))
@@ -37,9 +35,7 @@ def tuned(source: Data) -> Setup:
     views = Augment(colour=0.4, invert=0, texture=0) if len(source.shape) == 3 else None
     return Setup(
         "a fine-tuned pretrained network",
-        "probe+clusters",
+        "lp-ft",
         Training(steps, TUNING_BATCH, 1e-5, augment=views),
-        source_only="lp-ft",
         plain="probe",
-        wise=0.5,
     )

@@ -52,10 +52,10 @@ def harm(plain: Showing, adapted: Showing) -> str | None:
     return None
 
 
-def is_worth_keeping(plain: Showing, adapted: Showing, has_deployment: bool = True) -> bool:
+def is_worth_keeping(plain: Showing, adapted: Showing) -> bool:
     """A handful of changed deployment predictions is as likely to be chance as repair."""
     changed = int(np.count_nonzero(plain.guesses != adapted.guesses))
-    return (changed >= HANDFUL or not has_deployment) and not harm(plain, adapted)
+    return changed >= HANDFUL and not harm(plain, adapted)
 
 
 def expected_accuracy(model: Showing, other: Showing) -> tuple[float, float, float]:

@@ -12,6 +12,7 @@ from hardy.tables import Columns, Target, as_floats
 
 MIN_DISTINCT = 10
 BINS = 30
+MIN_ZEROS = 10  # fewer may well be real
 SENTINEL = re.compile(r"0|-1|-?(9+|9{2,}[78]|8{3,}|7{3,})(\.9+)?|-10{2,}")
 
 
@@ -56,7 +57,8 @@ def _check_numbers(name: str, values: Floats, rows: int, is_target: bool) -> Ite
             f"to {number(rest[-1])}, so that is probably a code or filler and not a measurement"
         )
         cure = "blank it at the source if it means unknown."
-        yield finding("fill-value", distinct == distinct[at], what, cure, True)
+        is_grave = distinct[at] != 0 or counts[at] >= MIN_ZEROS
+        yield finding("fill-value", distinct == distinct[at], what, cure, is_grave)
 
     wild = np.zeros(len(distinct), dtype=bool)
     wild[~fills] = _wild(distinct[~fills], counts[~fills])
@@ -84,7 +86,8 @@ def _fill_values(distinct: Floats, counts: Ints) -> Iterator[int]:
             continue
         low, high = _quartiles(np.delete(distinct, end), np.delete(counts, end))
         step = np.median(np.diff(distinct))
-        is_apart = abs(neighbour - value) > max(high - low, 5 * step)
+        thinning = np.abs(np.diff(distinct[::inward][1:5])).max()  # a tail's last steps are long
+        is_apart = abs(neighbour - value) > max(high - low, 5 * step, 3 * thinning)
         is_true_zero = value == 0 and 2 * counts[end] > counts.sum()  # as in claims or tips
         is_lone_negative = value < 0 <= neighbour and counts[end] > counts[end + inward]
         if (is_apart and not is_true_zero) or is_lone_negative:
@@ -109,6 +112,8 @@ def _wild(distinct: Floats, counts: Ints) -> Mask:
         reach = np.maximum(values[:-1] - centre, spread)
         breaks = (np.diff(values) > 3 * reach) & (values[1:] > centre + 10 * spread)
         breaks &= (rows_beyond <= max(0.1 * weights.sum(), 1)) & (values[:-1] > centre)
+        if values[0] > 0:  # sizes that span many magnitudes, as of animals, leap by a few times
+            breaks &= (values[:-1] < 1000 * values[0]) | (values[1:] > 8 * values[:-1])
         return np.r_[False, np.logical_or.accumulate(breaks)]
 
     return above(distinct, counts) | above(-distinct[::-1], counts[::-1])[::-1]

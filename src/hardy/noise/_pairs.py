@@ -48,13 +48,18 @@ def show_a_floor(flips: Flips, evidence: Evidence, is_strong: bool) -> Mask:
     least_clear = MIN_CLEAR_SHARE * (0.8 if is_strong else 2 if len(flips.redraw) else 1)
     if is_binary and np.mean(evidence.y == flips.pairs[0, 0]) < RARE_OUTCOME:
         least_clear = MIN_CLEAR_SHARE_IF_RARE
-    is_clear = clear_shares(flips, evidence)[flips.pairs[0]] >= least_clear
+    clear, (true, given) = clear_shares(flips, evidence), flips.pairs
+    is_clear = clear[true] >= least_clear
     if is_binary:  # at the bound, nearly every doubtful row would change class
         return is_clear & (flips.pair_rates < MAX_PAIR_RATE - 0.005)
     rates = _confusions(flips, evidence)[0] - flips.redraw.sum() / len(flips.bias)
     are_alike = rates.T[tuple(flips.pairs)] > MIN_RATE / 2
     fades = _anchored_rates(flips, evidence) < 0.6 * flips.pair_rates
-    return is_clear & ~(are_alike & fades)
+    # A rare class with no place of its own, such as a top grade, lives among another's rows.
+    sizes = np.bincount(evidence.y, minlength=len(clear))
+    moved = sizes[true] * flips.pair_rates / (1 - flips.pair_rates)
+    is_lodger = (moved > sizes[given] / 2) & (clear[given] < MIN_CLEAR_SHARE)
+    return is_clear & ~(are_alike & fades) & ~is_lodger
 
 
 def anchor_rates(flips: Flips, evidence: Evidence) -> Flips:

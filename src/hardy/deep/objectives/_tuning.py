@@ -75,7 +75,7 @@ class L2SP(FineTune):
     times the head's from 0. They replace the optimiser's weight decay.
     """
 
-    strength: float = 0.1
+    strength: float = 10.0
     head_decay: float = 1e-3
 
     def settings(self) -> dict[str, Any]:
