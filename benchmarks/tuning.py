@@ -13,9 +13,9 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from images import Labelled, accuracy, domains
+from images import Labelled, accuracy, domains, load
 from matplotlib.figure import Figure
-from rivals import run_parts, timed
+from rivals import run_parts
 
 from hardy.deep import AdaptedNetwork, Classifier, PretrainedEncoder, PromptedClassifier, fine_tune
 from hardy.deep._data import Data
@@ -23,6 +23,7 @@ from hardy.deep._setups import tuned
 from hardy.merge import Sweep, sweep
 
 SIDE, STEPS = 140, (0, 0.25, 0.5, 0.75, 1)
+DIGIT = 'a photo of the number "{}".'
 DOMAINS = ("art_painting", "cartoon", "photo", "sketch")
 
 
@@ -84,16 +85,23 @@ def plot(folder: Path) -> None:
     ax.figure.savefig("tuning.png", dpi=110)
 
 
-def siglip(folder: Path, source: str = "sketch", shots: int = 8) -> None:
-    (x, y), *sides = split(folder, source, 140, 70)
+def siglip(folder: Path, shots: int = 8, scored: int = 200) -> None:
+    """From USPS to MNIST-M, since SigLIP is over 95% right on PACS with no training."""
+    draw = torch.Generator().manual_seed(0)
+    x, y = load(folder, "usps", split="train")
     few = torch.cat([(y == label).nonzero()[:shots, 0] for label in y.unique()])
-    taught, scores = (x[few], y[few]), scorer(*sides)
-    start = PromptedClassifier.load(np.load(folder / "pacs_64.npz")["class_names"].tolist())
+    taught, sides = (x[few], y[few]), []
+    for x, y in (load(folder, "usps", split="test"), load(folder, "mnist_m")):
+        sides.append((x[rows := torch.randperm(len(y), generator=draw)[:scored]], y[rows]))
+    scores, start = scorer(*sides), PromptedClassifier.load(range(10), templates=DIGIT)
     training = replace(tuned(Data.of(taught)).training, steps=25, batch_size=12)
     print("zero-shot", *scores(start), flush=True)
     for method in ("flyp", "fine-tune"):
-        end, seconds = timed(lambda method=method: fine_tune(start, taught, method, training))
-        print(method, f"{seconds:.0f} s", sweep(start, end, scores, (0.5, 1)), flush=True)
+        print(
+            method,
+            sweep(start, fine_tune(start, taught, method, training), scores, (0.5, 1)),
+            flush=True,
+        )
 
 
 def adapting(folder: Path) -> None:

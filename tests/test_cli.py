@@ -1,6 +1,8 @@
 import errno
 import json
 import shutil
+import subprocess
+import sys
 
 import numpy as np
 import polars as pl
@@ -165,3 +167,18 @@ def test_demo(run, tmp_path):
     assert "relabelled" in result.stdout and "were caught" in result.stdout
     findings = json.loads((tmp_path / "report.json").read_text())["findings"]
     assert "true '>50K' rows are labelled '<=50K'" in findings[0]["message"]
+
+
+@pytest.mark.parametrize("command", ["fit", "audit", "predict"])
+def test_a_kill_while_writing_leaves_the_earlier_outputs(fitted, tmp_path, command):
+    folder = shutil.copytree(fitted, tmp_path / "out")
+    (folder / "p.csv").write_text("earlier")
+    before = {path: path.read_bytes() for path in folder.iterdir()}
+    words = {"predict": ["model.hardy", "loans.csv", "-o", "p.csv"]}.get(
+        command, ["loans.csv", "--target", "owner", "-o", "."]
+    )
+    program = "import os; os.fsync = lambda _: os._exit(9); from hardy.cli import app; app()"
+    assert (
+        subprocess.run([sys.executable, "-c", program, command, *words], cwd=folder).returncode == 9
+    )
+    assert {path: path.read_bytes() for path in folder.glob("[!.]*")} == before

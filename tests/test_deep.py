@@ -104,11 +104,11 @@ def test_text_and_categories_are_learned_and_stored(tmp_path, rng):
 
 def test_the_table_path_leaves_torch_alone_and_its_absence_is_explained():
     code = """
-import sys, hardy, hardy.jobs, hardy.study
+import sys, hardy, hardy.jobs.examine, hardy.jobs.predict, hardy.study
 print("torch" in sys.modules)
 sys.modules["torch"] = None
 try: import hardy.deep
 except ImportError as error: print(error)
 """
     told = subprocess.check_output([sys.executable, "-c", code], text=True).splitlines()
-    assert told == ["False", "hardy.deep needs torch; install it with `pip install torch`."]
+    assert told == ["False", 'hardy.deep needs torch; install it with `pip install "hardy[deep]"`.']

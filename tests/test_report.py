@@ -103,3 +103,25 @@ def test_save(report, tmp_path):
     report.save(tmp_path / "all")
     assert (tmp_path / "one.html").read_bytes() == (tmp_path / "all/report.html").read_bytes()
     assert json.loads((tmp_path / "all/report.json").read_text()) == report.to_dict()
+
+
+def test_noise_subgroups_and_a_deployment_give_one_model_and_steps_to_take(rng, run, tmp_path):
+    def people(n, older):
+        age, debt, is_rare = rng.normal(older, 1, n), rng.normal(size=n), rng.random(n) < 0.2
+        repaid = 3 * (age - debt) - 4 * is_rare + rng.logistic(size=n) > 0
+        return pl.DataFrame({"age": age, "{debt}": debt, "rare": is_rare, "repaid": repaid})
+
+    train, deploy = people(3000, 0), people(1500, 1)
+    missed = pl.col("repaid") & pl.Series(rng.random(3000) > 0.3)
+    coded = train["{debt}"].clone().scatter(range(60), -999)
+    train.with_columns(missed, coded).write_csv(tmp_path / "train.csv")
+    deploy.drop("repaid").write_csv(tmp_path / "deploy.csv")
+    roles = ["--target", "repaid", "--subgroups", "rare", "--keep", "rare", "--goal", "worst-class"]
+    run("fit", tmp_path / "train.csv", *roles, "--deploy", tmp_path / "deploy.csv", "-o", tmp_path)
+    report = json.loads((tmp_path / "report.json").read_text())
+    assert {"suspect-labels", "shift", "fill-value"} <= {f["kind"] for f in report["findings"]}
+    assert "suspects.csv" in report["next_steps"][0]
+    assert any("odd values in '{debt}'" in step for step in report["next_steps"])
+    predicted = hardy.load(tmp_path / "model.hardy").predict(deploy) == "true"
+    cells = deploy.with_columns(right=pl.col("repaid") == predicted).group_by("rare", "repaid")
+    assert cells.mean()["right"].min() > 0.7

@@ -37,9 +37,15 @@ _HOMES = {
     "read_table": "tables",
     "save": "store",
 }
+_PACKAGES = {
+    *("corrupt", "deep", "linear", "merge", "moments", "online"),
+    *("risks", "shift", "study", "subgroups", "trees"),
+}
 
 
 def __getattr__(name: str) -> object:
+    if name in _PACKAGES:
+        return import_module(f"hardy.{name}")
     if name not in _HOMES:
         raise AttributeError(f"module 'hardy' has no attribute {name!r}")
     return getattr(import_module(f"hardy.{_HOMES[name]}"), name)

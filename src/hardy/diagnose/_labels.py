@@ -84,7 +84,9 @@ def _describe(damage: Damage, target: Target) -> str:
 
 
 def _about(value: float) -> str:
-    return f"about {number(float(f'{value:.2g}'))}"
+    """A factor near a power of ten is most likely a wrong unit."""
+    unit = np.sign(value) * 10 ** np.log10(abs(value)).round()
+    return f"about {number(unit if abs(value / unit - 1) < 0.05 else float(f'{value:.2g}'))}"
 
 
 def _histogram(judgement: Judgement) -> Histogram:

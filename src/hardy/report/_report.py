@@ -15,6 +15,7 @@ from hardy._files import check_outputs, replacing
 from hardy._findings import SEVERITIES, Finding
 from hardy._types import Task
 from hardy.diagnose import DomainTable, Evaluation, SubgroupTable
+from hardy.report._advice import next_steps
 from hardy.report._html import page
 from hardy.report._text import subject, summary, verdict
 from hardy.shift import Shift
@@ -88,6 +89,11 @@ class Report:
         """The state of the table and of the model, in two or three sentences."""
         return " ".join(verdict(self))
 
+    @property
+    def next_steps(self) -> list[str]:
+        """What to do about the gravest findings, in order."""
+        return next_steps(self)
+
     def to_dict(self) -> dict[str, Any]:
         """Return the content of `report.json`."""
         findings = [asdict(finding) for finding in self.findings]
@@ -99,6 +105,7 @@ class Report:
                 "task": self.task,
                 "inputs": self.inputs,
                 "verdict": self.verdict,
+                "next_steps": self.next_steps,
                 "findings": [{k: v for k, v in f.items() if k != "plot"} for f in findings],
                 "evaluation": self.evaluation and asdict(self.evaluation),
                 "subgroups": [asdict(table) for table in self.subgroups],

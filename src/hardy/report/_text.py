@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from hardy._findings import Finding
 from hardy._words import agree, count, join, names, quote
 from hardy.diagnose import Evaluation, format_score
+from hardy.tables import width_of
 
 if TYPE_CHECKING:
     from hardy.report._report import Report
@@ -50,7 +51,7 @@ def title(finding: Finding) -> str:
 
 def subject(report: "Report") -> str:
     """Say what was examined, such as `1,000 rows, 21 columns, predicting 'risk'`."""
-    size = f"{count(report.rows, 'row')}, {count(len(report.columns), 'column')}"
+    size = f"{count(report.rows, 'row')}, {count(width_of(report.columns), 'column')}"
     return f"{size}, predicting {quote(report.target)}" if report.target else size
 
 

@@ -114,7 +114,7 @@ def transport(setting: Setting, method: str = "transport") -> Recipe:
         )
         return moved
 
-    require("ot", f"method={method!r}", "POT")
+    require("ot", f"method={method!r}")
     return _moved(setting, method, move)
 
 

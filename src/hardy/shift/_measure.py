@@ -134,7 +134,7 @@ def _about_shares(shift: Shift, evidence: Evidence) -> Iterator[Finding]:
     moved = sum(abs(after[name] - before[name]) for name in after) / 2
     is_pure = evidence.classes.pure is not None
     near = "about" if is_pure else "probably over"
-    rest = "That explains the other differences" if is_pure else "More than that changed"
+    rest = "That explains the other differences" if is_pure else "Other things changed too"
     message = (
         f"Class shares seem to have moved: {quote(label)} is {near} "
         f"{percent(after[label])} of the deployment rows, against {percent(before[label])} in "

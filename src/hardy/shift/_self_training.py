@@ -54,7 +54,7 @@ def gradual(setting: Setting) -> Recipe:
 
 def goat(setting: Setting) -> Recipe:
     """The same, with domains made up along the optimal transport between each two (He, 2023)."""
-    require("ot", "method='goat'", "POT")
+    require("ot", "method='goat'")
     return _follow(setting, "goat", _interpolated(setting))
 
 

@@ -27,7 +27,7 @@ def is_packed(cells: pl.Series) -> bool:
 
 def width_of(names: list[str]) -> int:
     """Return how many columns the matrix had that gave these names."""
-    rest = REST.fullmatch(names[-1])
+    rest = REST.fullmatch(names[-1]) if names else None
     return len(names) - 1 + int(rest[1]) if rest else len(names)
 
 
