@@ -60,8 +60,8 @@ def apart(name: str, shape: str, size: int) -> tuple[float | None, float | None]
     with multiprocessing.get_context("forkserver").Pool(1) as pool:
         try:
             return pool.apply_async(measure, (name, shape, size)).get(PATIENCE)
-        except (multiprocessing.TimeoutError, ValueError) as error:
-            print(f"{name} on {shape}, {SIZES[size]}: {error or 'too slow'}", file=sys.stderr)
+        except multiprocessing.TimeoutError as error:
+            print(f"{name} on {shape}, {SIZES[size]}: {error!r}", file=sys.stderr)
             return None, None
 
 
@@ -79,7 +79,7 @@ def rows(name: str) -> Iterator[tuple[Any, ...]]:
 
 def cell(row: dict[str, Any]) -> str:
     if row["seconds"] is None:
-        return "refused"
+        return f"over {PATIENCE} s"
     ratio = f" ({row['seconds'] / row['twin_seconds']:.1f}x)" if row["twin_seconds"] else ""
     return f"{row['seconds']:.3g} s{ratio}"
 

@@ -58,6 +58,7 @@ def part_for(source: str) -> Callable[[Path], None]:
         rivals = {
             "fine-tuning": (blank, "fine-tune", usual),
             "fine-tuning, faster head": (blank, "fine-tune", replace(usual, head_rate=100)),
+            "the same, 3x as long": (blank, "fine-tune", replace(usual, head_rate=100, steps=300)),
             "probe, then L2-SP": (probed, "l2-sp", usual),
         }
         found = {f"{a:g}": pair for a, *pair in zip(STEPS, curve.home, curve.shifted, strict=True)}
@@ -79,7 +80,7 @@ def plot(folder: Path) -> None:
     ax = Figure((6, 4), layout="constrained").add_subplot()
     curve = Sweep(list(STEPS), *np.transpose([means.pop(f"{a:g}") for a in STEPS]).tolist())
     curve.plot(ax=ax, label="from the probe (0) to LP-FT (1)")
-    for (name, point), marker in zip(means.items(), "s^D", strict=True):
+    for (name, point), marker in zip(means.items(), "s^vD", strict=True):
         ax.plot(*point, marker, label=name)
     ax.legend(frameon=False)
     ax.figure.savefig("tuning.png", dpi=110)

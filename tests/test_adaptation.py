@@ -325,3 +325,12 @@ def test_subspace_recovery_nears_the_oracle(rng, method, count, n_spurious):
         InvariantSubspace(method).fit(X, sign[:, 0], domains=rng.permutation(domains)).n_spurious_
         == 0
     )
+
+
+def test_more_columns_than_rows_leave_a_whole_invariant_subspace(rng):
+    X, y, domains = rng.normal(size=(60, 90)), np.arange(60) % 2, np.arange(60) // 20
+    model = InvariantSubspace(n_spurious=4).fit(X, y, domains=domains)
+    assert np.linalg.matrix_rank(model.components_) == 86
+    Z = model.transform(X)
+    means = np.array([Z[(y == 0) & (domains == domain)].mean(axis=0) for domain in range(3)])
+    assert np.ptp(means, axis=0).max() < 1e-6

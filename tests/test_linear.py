@@ -270,3 +270,14 @@ def test_the_default_model_takes_up_sever_against_poison(rng, tmp_path):
     assert "Sever" in " ".join(model.report_.method)
     hardy.save(model, tmp_path / "m")
     assert np.std(hardy.load(tmp_path / "m").predict(X[1200:]) - y[1200:]) < 0.13
+
+
+def test_poison_in_a_tall_table_is_found_from_a_sample(rng):
+    X = rng.standard_normal((40_000, 8))
+    y = np.where(X[:, 2] > 3, 2, X[:, 0] + rng.logistic(size=40_000) / 5 > 0)
+    clean = SeverClassifier().fit(X, y)
+    assert clean.support_.mean() > 0.999
+    X[:2000], y[:2000] = rng.normal(2 * np.eye(8)[0] + 2 * np.eye(8)[1], 0.1, (2000, 8)), 0
+    model = SeverClassifier().fit(X, y)
+    assert model.support_[:2000].mean() < 0.02 and model.support_[y == 2].mean() > 0.9
+    assert np.mean(model.predict(X[2000:]) == clean.predict(X[2000:])) > 0.99

@@ -9,7 +9,13 @@ from hardy._estimator._arguments import (
     row_argument,
     survey_all,
 )
-from hardy._estimator._bases import TableClassifier, TableEstimator, TableRegressor, held_out_fifth
+from hardy._estimator._bases import (
+    TableClassifier,
+    TableEstimator,
+    TableRegressor,
+    held_out_fifth,
+    remember,
+)
 from hardy._estimator._containers import as_container, stack, take, with_numbers
 from hardy._estimator._reader import Reader, about_deployment, named_as, read_deployed
 from hardy._estimator._subgroups import GroupEncoder, read_subgroups, training_groups
@@ -31,6 +37,7 @@ __all__ = [
     "read_pair",
     "read_subgroups",
     "read_target",
+    "remember",
     "row_argument",
     "stack",
     "survey_all",

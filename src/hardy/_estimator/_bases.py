@@ -44,14 +44,8 @@ class TableEstimator(BaseEstimator):
         return examples if counts.all() else examples[counts], groups
 
     def _remember(self, schema: Schema, target: Target, columns: list[str], named: bool) -> None:
-        self.schema_ = schema
-        self.n_features_in_ = len(columns) if named else tables.width_of(columns)
-        self.__dict__.pop("feature_names_in_", None)
-        if named:
-            self.feature_names_in_ = np.array(columns, dtype=object)
-        self.columns_ = columns
-        if target.classes is not None:
-            self.classes_ = target.classes
+        self.schema_, self.columns_ = schema, columns
+        remember(self, target, columns, named)
 
     def encode(self, X: Any) -> Features:
         """Return the numbers that the model sees for `X`.
@@ -94,6 +88,16 @@ class TableRegressor(RegressorMixin, TableEstimator):
     def predict_columns(self, features: Features) -> Columns:
         """Return the columns that `hardy predict` writes for encoded rows."""
         return {"prediction": pl.Series(self._predict(features))}
+
+
+def remember(estimator: Any, target: Target, columns: list[str], named: bool) -> None:
+    """Set the attributes that scikit-learn expects of a fitted estimator."""
+    estimator.n_features_in_ = len(columns) if named else tables.width_of(columns)
+    vars(estimator).pop("feature_names_in_", None)
+    if named:
+        estimator.feature_names_in_ = np.array(columns, dtype=object)
+    if target.classes is not None:
+        estimator.classes_ = target.classes
 
 
 def held_out_fifth(examples: Examples, random_state: Any) -> Mask:

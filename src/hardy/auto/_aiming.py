@@ -34,21 +34,15 @@ class Aiming:
     @property
     def model(self) -> Predictor:
         """The model of the training rows."""
-        return self.pursuit.aim(self.learned.blend) if self.has_goal else self.learned.blend
+        return self.pursuit.aim(self.learned.blend)
 
     @cached_property
     def predicted(self) -> Floats:
         """Every row's prediction under the goal, by models that did not train on it."""
-        start = self.learned.predicted
-        return between(start, self.pulled, self.pursuit.strength) if self.has_goal else start
-
-    @property
-    def method(self) -> list[str]:
-        return [self.pursuit.method] if self.has_goal else []
+        return between(self.learned.predicted, self.pulled, self.pursuit.strength)
 
     def fit_all(self) -> Predictor:
-        blend = self.learned.fit_all()
-        return self.pursuit.refitted(self.sample()).aim(blend) if self.has_goal else blend
+        return self.pursuit.refitted(self.sample).aim(self.learned.fit_all())
 
     @cached_property
     def slices(self) -> Grouping:
@@ -72,14 +66,18 @@ class Aiming:
 
     @cached_property
     def pursuit(self) -> Pursuit:
+        if not self.has_goal:
+            return Pursuit(None, np.empty(0), 0.0, "")
         folds, groups = self.split.folds[self.split.train], len(self.trained_for.names)
         return pursue(self.goal, self.train, folds, groups, self.trained_for is self.named)
 
     @cached_property
     def pulled(self) -> Floats:
+        if not self.pursuit.pull:
+            return self.learned.predicted
         pulled, others = self.learned.predicted.copy(), ~self.split.train
         pulled[~others] = self.pursuit.pulled
-        if self.pursuit.pull and others.any():
+        if others.any():
             pulled[others] = self.pursuit.pull.pull(self.examples.features[others], pulled[others])
         return pulled
 

@@ -142,7 +142,7 @@ def _learn_and_test(
     outcome.judgement = learned.lesson.judge(examples, learned.opinions)
     outcome.findings += diagnose.check_labels(outcome.judgement, target)
     aiming = Aiming(problem.goal, named, learned, outcome.schema)
-    outcome.method = _method(learned.lesson, len(examples), outcome.schema, aiming.method)
+    outcome.method = _method(learned.lesson, len(examples), outcome.schema, aiming.pursuit.method)
     for plan in plans:
         outcome.domains = plan.run(learned)
         outcome.findings += diagnose.check_domains(outcome.domains)
@@ -197,7 +197,7 @@ def _find_weak_parts(
     outcome.findings += diagnose.check_slices(slices)
 
 
-def _method(lesson: Lesson, rows: int, schema: Schema, more: list[str]) -> list[str]:
+def _method(lesson: Lesson, rows: int, schema: Schema, for_goal: str) -> list[str]:
     ranked = sorted(zip(lesson.shares, lesson.trials, strict=True), key=lambda pair: -pair[0])
     blend = join(f"{trial.name} ({percent(share)})" for share, trial in ranked)
     treatment = "with suspect rows down-weighted or repaired" if lesson.is_cleaned else "as given"
@@ -205,7 +205,7 @@ def _method(lesson: Lesson, rows: int, schema: Schema, more: list[str]) -> list[
         f"Candidate models were cross-validated on {count(len(schema.encoders), 'input column')}. "
         "The held-out rows took no part in any choice.",
         f"The model is a blend of {blend}, trained on the targets {treatment}.",
-        *more,
+        *filter(None, [for_goal]),
         f"The model that is saved repeats that recipe on all {count(rows, 'row')}, so the scores "
         "above come from a model with less data than it has.",
     ]

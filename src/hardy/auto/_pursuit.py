@@ -1,5 +1,6 @@
 """Turning the blend towards a goal, on the training rows alone."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from hardy._progress import announce
@@ -30,13 +31,13 @@ class Pursuit:
     def aim(self, blend: Blend) -> Predictor:
         return Aimed(blend, self.pull, self.strength) if self.pull and self.strength else blend
 
-    def refitted(self, sample: Sample) -> "Pursuit":
+    def refitted(self, sample: Callable[[], Sample]) -> "Pursuit":
         """Repeat the fit on more rows."""
         if not self.strength:
             return self
         if isinstance(self.pull, Offsets):
-            return replace(self, pull=fit_offsets(sample, self.pull.recogniser))
-        return replace(self, pull=fit_specialist(sample, self.rounds))
+            return replace(self, pull=fit_offsets(sample(), self.pull.recogniser))
+        return replace(self, pull=fit_specialist(sample(), self.rounds))
 
 
 def pursue(goal: Goal, train: Sample, folds: Ints, groups: int, are_named: bool) -> Pursuit:

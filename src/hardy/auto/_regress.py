@@ -18,6 +18,7 @@ from hardy.trees import try_trees
 
 MIN_SHARE = 0.03
 LEASH = 6.0  # typical gaps between the members
+SAME_REPAIR = 0.005  # of the variance
 OWN_RULE = 0.45  # where this share of rows would be faulty, they are different rather than wrong
 
 
@@ -101,7 +102,9 @@ def learn_values(examples: Examples, folds: Ints) -> ValueLesson:
         trials, blend = _blend(trials if is_cleaned else [*trials, median], training)
         opinions = blend.combine([trial.held_out for trial in trials])
         used, diagnosis = diagnosis, _diagnose(examples, folds, opinions)
-        if _kinds(diagnosis) == _kinds(used) and (attempt or not is_cleaned):
+        if _kinds(diagnosis) == _kinds(used) and (
+            attempt or not is_cleaned or _is_same(training, diagnosis.repair(examples, opinions))
+        ):
             break
     if _kinds(diagnosis) != _kinds(used):  # report what the members were trained under
         diagnosis = used
@@ -118,6 +121,15 @@ def _try_median(examples: Examples, folds: Ints) -> Trial:
 
     trial = try_trees(bounded(examples), folds, most=120, objective="l1", learning_rate=0.2)
     return Trial("median trees", trial.held_out, lambda more: trial.refit(bounded(more)))
+
+
+def _is_same(before: Examples, after: Examples) -> bool:
+    """Say whether two repairs differ too little, beside the targets' spread, to train again."""
+    centre = np.average(after.y, weights=after.weights)
+    spread = after.weights @ (after.y - centre) ** 2
+    moved = after.weights @ (after.y - before.y) ** 2
+    reweighed = np.abs(after.weights - before.weights) @ (after.y - centre) ** 2
+    return bool(moved + reweighed < SAME_REPAIR * spread)
 
 
 def _kinds(diagnosis: Diagnosis) -> set[str]:

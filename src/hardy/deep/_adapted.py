@@ -7,28 +7,25 @@ from os import PathLike
 from typing import Any, Self
 
 import numpy as np
-import torch
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from hardy._errors import InputError
 from hardy._random import as_generator
-from hardy._types import Array, Floats, Mask
+from hardy._types import Array, Floats
 from hardy.deep import _machine
 from hardy.deep._augment import Augment, Perturb
-from hardy.deep._classifier import Classifier, apply
+from hardy.deep._classifier import apply
+from hardy.deep._contest import Contest, held_out
 from hardy.deep._data import Data, is_array
 from hardy.deep._fine_tune import fine_tune
 from hardy.deep._inputs import Inputs, read_unlabelled, side_of
 from hardy.deep._outcome import describe
 from hardy.deep._packing import PackedClassifier
 from hardy.deep._plan import Plan, frozen_features
-from hardy.deep._recipes import check_wise, run_stages, stages_of, title
+from hardy.deep._recipes import check_wise, stages_of
 from hardy.deep._training import Training
-from hardy.deep._verdict import Showing, is_worth_keeping
-
-HELD_OUT, MOST_HELD_OUT = 10, 1000  # one in ten of each class
-Trained = tuple[Classifier, Showing]
+from hardy.deep._verdict import is_worth_keeping
 
 
 class AdaptedNetwork(ClassifierMixin, BaseEstimator):
@@ -131,8 +128,8 @@ class AdaptedNetwork(ClassifierMixin, BaseEstimator):
         chosen = [] if self.method == "auto" else stages_of(self.method)
         if unlabelled and all(stage.uses_classes for stage in chosen):
             raise InputError("Only pre-training uses extra inputs; choose a method such as simclr.")
-        check_wise(1 if self.wise is None else self.wise)
-        seed = int(as_generator(self.random_state).integers(2**31))
+        check_wise(wise := 1 if self.wise is None else self.wise)
+        seed, steering = int(as_generator(self.random_state).integers(2**31)), self._steering()
         with _machine.seeded(seed):
             plan = Plan.of(self.encoder, self.frozen, self.prompts, self.side, side_of(X), chosen)
             if plan.is_frozen and isinstance(self.augment, Augment):
@@ -140,49 +137,36 @@ class AdaptedNetwork(ClassifierMixin, BaseEstimator):
             self._check_columns(X, reset=True)
             self._check_columns(X_deploy, reset=False)
             inputs = Inputs.read(X, y, X_deploy, domains, unlabelled, plan.side)
-            is_held, steering = _held_out(inputs.source), self._steering()
-            tunes_first = not chosen and not plan.is_frozen and plan.is_pretrained
-            if tunes_first:
-                blank, setup = plan.build([taught := inputs.source[~is_held]], inputs.classes)
-                training = self._training(setup.training, seed, steering)
-                encoder = fine_tune(blank, taught, training=training, wise=self.wise).encoder
-                plan, steering = replace(plan, encoder=encoder, is_frozen=True), {}
+            is_held = held_out(inputs.source)
+            if tunes_first := plan.is_pretrained and not plan.is_frozen and not chosen:
+                plan = self._tuned(plan, inputs.source[~is_held], inputs.classes, seed)
+                steering, wise = {}, 1
             if plan.is_frozen:
                 inputs = inputs.mapped(
                     lambda data: frozen_features(plan.encoder, data, checkpoints=self.checkpoints)
                 )
             blank, setup = plan.build(inputs.sides, inputs.classes)
-        training = self._training(setup.training, seed, steering)
+        contest = Contest(inputs, is_held, self._training(setup.training, seed, steering))
         stages = chosen or stages_of(setup.method if inputs.deploy else setup.plain)
-        wise = 1 if self.wise is None or tunes_first else self.wise
-        taught, held = inputs.source[~is_held], inputs.source[is_held]
-
-        def trained(start: Classifier, stages: list[Any], wise: float = 1) -> Trained:
-            model = run_stages(
-                start, stages, taught, inputs.deploy, inputs.unlabelled, training, wise
-            )
-            chances = (model.chances(d).double().numpy() for d in (held, inputs.deploy or held))
-            return model, Showing(held.classes.numpy(), *chances)
-
-        (baseline,) = stages_of(setup.plain)
-        begins_alike = repr(stages[0]) == repr(baseline)
-        if begins_alike and (len(stages) == 1 or not baseline.moves_encoder):
-            fallback, plain = trained(blank, [baseline], wise)
-            model, adapted = (
-                trained(fallback, stages[1:], wise) if stages[1:] else (fallback, plain)
-            )
-        else:
-            model, adapted = trained(blank, stages, wise)
-            fallback, plain = trained(blank, [baseline])
-        falls_back = not chosen and not is_worth_keeping(plain, adapted)
-        self.network_ = plan.finished(fallback if falls_back else model)
-        self.is_frozen_, self.side_ = plan.is_frozen, plan.side
-        self.classes_, self.shape_ = inputs.classes, inputs.shape
-        titles = title(stages, wise), title([baseline])
-        network = "fine-tuned features" if tunes_first else setup.name
-        self.report_ = describe(inputs, network, *titles, plain, adapted, falls_back)
-        self.deployed_ = (plain if falls_back else adapted).deployed[: len(inputs.deploy or ())]
+        plain, adapted = contest.run(blank, stages_of(setup.plain)[0], stages, wise)
+        falls_back = not chosen and not is_worth_keeping(plain.showing, adapted.showing)
+        kept, network = (
+            plain if falls_back else adapted,
+            "fine-tuned features" if tunes_first else setup.name,
+        )
+        self.network_, self.is_frozen_ = plan.finished(kept.model), plan.is_frozen
+        self.classes_, self.side_, self.shape_ = inputs.classes, plan.side, inputs.shape
+        self.report_ = describe(
+            inputs, network, adapted.title, plain.title, plain.showing, adapted.showing, falls_back
+        )
+        self.deployed_ = kept.showing.deployed[: len(inputs.deploy or ())]
         return self
+
+    def _tuned(self, plan: Plan, source: Data, classes: Array, seed: int) -> Plan:
+        blank, setup = plan.build([source], classes)
+        training = self._training(setup.training, seed, self._steering())
+        model = fine_tune(blank, source, training=training, wise=self.wise)
+        return replace(plan, encoder=model.encoder, is_frozen=True)
 
     def _check_columns(self, X: Any, reset: bool) -> None:
         """Hold a table to its training columns and their order, as scikit-learn does."""
@@ -226,15 +210,3 @@ class AdaptedNetwork(ClassifierMixin, BaseEstimator):
         """Return each input's class."""
         best = self.predict_proba(X).argmax(axis=1)
         return self.classes_[best]
-
-
-def _held_out(source: Data) -> Mask:
-    """A class keeps its only example."""
-    y, held = source.classes, np.zeros(len(source), bool)
-    every = max(HELD_OUT, len(source) // MOST_HELD_OUT)
-    for label in y.unique():
-        rows = (y == label).nonzero()[:, 0]
-        held[rows[torch.randperm(len(rows))][1::every].numpy()] = True
-    if not held.any():
-        raise InputError("Every class has just one example; give at least two of some.")
-    return held

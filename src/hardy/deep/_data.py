@@ -160,6 +160,13 @@ def join(parts: list[Data]) -> Data:
     return Data.of(Joined(parts))
 
 
+def shuffled_groups(labels: Tensor) -> Iterator[Tensor]:
+    """Yield the rows of each label, in random order."""
+    for label in labels.unique():
+        rows = (labels == label).nonzero()[:, 0]
+        yield rows[torch.randperm(len(rows))]
+
+
 def digest(*tensors: Tensor) -> str:
     summary = hashlib.sha256()
     for tensor in tensors:

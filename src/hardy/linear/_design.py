@@ -9,6 +9,7 @@ from hardy._features import Features
 from hardy._types import Array, Floats, Ints
 
 MAX_INDICATORS = 300
+BLOCK = 2**17  # cells at a time, which then stay in the cache
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,14 @@ class Design:
         )
 
     def __call__(self, features: Features) -> Array:
-        values = features.values
-        numbers = (values[:, self.numeric].clip(*self.bounds) - self.centre) / self.scale
-        marks = np.nan_to_num(values[:, self.indicated], nan=-1) == self.level
-        return np.hstack([np.nan_to_num(numbers), marks - self.share], dtype=np.float32)
+        width = len(self.numeric)
+        matrix = np.empty((len(features), width + len(self.level)), np.float32)
+        step = BLOCK // (matrix.shape[1] + 1) + 1
+        for at in range(0, len(matrix), step):
+            values, block = features.values[at : at + step], matrix[at : at + step]
+            numbers = (values[:, self.numeric].clip(*self.bounds) - self.centre) / self.scale
+            block[:, :width] = np.where(np.isnan(numbers), 0, numbers)
+            if len(self.level):
+                marks = np.where(np.isnan(values), -1, values)[:, self.indicated] == self.level
+                block[:, width:] = marks - self.share
+        return matrix

@@ -63,8 +63,11 @@ def _scores(inputs: Any, coef: Floats) -> Floats:
 def _minimise(
     inputs: Any, outcomes: Floats, weights: Floats, penalty: float, start: Floats
 ) -> Floats:
-    squares = inputs.multiply(inputs) if sparse.issparse(inputs) else inputs**2
-    curvature = np.r_[squares.T @ weights / len(outcomes) + penalty, weights.sum() / len(outcomes)]
+    if sparse.issparse(inputs):
+        squares = weights @ inputs.power(2)
+    else:
+        squares = np.einsum("i,ij,ij->j", weights.astype(np.float32), inputs, inputs)
+    curvature = np.r_[squares / len(outcomes) + penalty, weights.sum() / len(outcomes)]
 
     def objective(coef: Floats) -> tuple[float, Floats]:
         loss, slopes = _loss(_scores(inputs, coef), outcomes, weights)

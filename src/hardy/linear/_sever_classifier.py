@@ -23,6 +23,7 @@ from hardy.linear._sever import SEARCHES, Method, set_aside
 from hardy.moments import Contamination, sound_rows
 
 READMISSIONS = 5
+SAMPLE_ROWS, ROWS_A_COLUMN, ROWS_A_CLASS = 10_000, 200, 500
 FEW_MISTAKES = 0.02
 MIN_GAIN = 0.1  # mistakes mended for each row left out
 TEMPER = 0.25  # the power of a slope that counts
@@ -101,9 +102,25 @@ class SeverClassifier(LinearClassifier):
 
     def _trusted(self, problem: Margins) -> Mask:
         everything = np.ones(len(problem.y), dtype=bool)
-        if not (budget := set_aside(self.contamination, len(everything))):
+        if not set_aside(self.contamination, len(everything)):
             return everything
-        directions, lengths = normalize(problem.rows[:, :-1]), row_norms(problem.rows[:, :-1])
+        directions = normalize(problem.rows[:, :-1])
+        # A far cluster bends a fit while its gradients stay small, so Sever alone can miss it.
+        ordinary = everything if sparse.issparse(problem.rows) else sound_rows(problem.rows)
+        start = everything if outvoted(ordinary, problem.y).any() else ordinary
+        rows, sample = _sample(problem)
+        kept = self._search(sample, directions[rows], start[rows])
+        problem.coef, before = sample.fit(kept).coef, everything.copy()
+        before[rows] = kept
+        for left in reversed(range(READMISSIONS)):
+            kept = believable(directions, problem.logits(), problem.y)
+            if np.count_nonzero(kept != before) <= len(kept) // 1000 or kept.all() or not left:
+                break
+            problem.fit(before := kept)
+        return kept if kept.all() or _is_worthwhile(problem, kept, kept & ordinary) else everything
+
+    def _search(self, problem: Margins, directions: Any, start: Mask) -> Mask:
+        lengths = row_norms(problem.rows[:, :-1])
         sway = np.sqrt(np.minimum(lengths, np.median(lengths)))  # short rows look alike by chance
 
         def gradients(kept: Mask) -> tuple[Any, Floats]:
@@ -112,20 +129,24 @@ class SeverClassifier(LinearClassifier):
                 problem.fit(kept, ROUGH if self.method == "refit" else STEP)
             return directions, sway * problem.slopes() ** TEMPER
 
-        # A far cluster bends a fit while its gradients stay small, so Sever alone can miss it.
-        ordinary = everything if sparse.issparse(problem.rows) else sound_rows(problem.rows)
-        start = everything if outvoted(ordinary, problem.y).any() else ordinary
-        kept = SEARCHES[self.method](gradients, start, problem.y, budget)
-        for _ in range(READMISSIONS):
-            before, kept = kept, believable(directions, problem.fit(kept).logits(), problem.y)
-            if np.count_nonzero(kept != before) <= len(kept) // 1000 or kept.all():
-                break
-        return kept if kept.all() or _is_worthwhile(problem, kept, kept & ordinary) else everything
+        budget = set_aside(self.contamination, len(start))
+        return SEARCHES[self.method](gradients, start, problem.y, budget)
 
     @available_if(lambda self: self.loss == "logistic")
     def predict_proba(self, X: Any) -> Floats:
         """Return each row's chance of each class, in the order of `classes_`."""
         return self._chances(X)
+
+
+def _sample(problem: Margins) -> tuple[Any, Margins]:
+    """The search needs only a sound fit, for which part of a tall table is enough."""
+    (n, d), y = problem.rows.shape, problem.y
+    if n <= 2 * (wanted := max(SAMPLE_ROWS, ROWS_A_COLUMN * d)):
+        return slice(None), problem
+    chances = np.clip(ROWS_A_CLASS / np.bincount(y)[y], wanted / n, 1)
+    rows = np.flatnonzero(np.random.default_rng(0).random(n) < chances)
+    weights = problem.weights[rows] / chances[rows]
+    return rows, replace(problem, rows=problem.rows[rows], y=y[rows], weights=weights)
 
 
 def _is_worthwhile(problem: Margins, kept: Mask, judges: Mask) -> bool:

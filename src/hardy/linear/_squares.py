@@ -77,6 +77,8 @@ class DenseSquares:
     def share_out(self, shares: Array) -> None:
         """Bring the Gram matrix up to date, without solving."""
         change, self.shares = shares - self.shares, shares.astype(float)
+        if not change.any():
+            return
         if is_updated := np.count_nonzero(change) < np.count_nonzero(shares):
             grown = self.gram + self.gram_of(change.clip(0))
             self._peak = np.maximum(self._peak, grown.diagonal())

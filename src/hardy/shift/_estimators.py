@@ -18,7 +18,7 @@ from sklearn.utils.validation import check_is_fitted
 from hardy._calibration import calibrated
 from hardy._choices import check_choice
 from hardy._errors import InputError
-from hardy._estimator import as_container, read_target, take
+from hardy._estimator import as_container, read_target, remember, take
 from hardy._features import Features
 from hardy._trials import single_threaded_blas
 from hardy._types import Array, Floats
@@ -90,12 +90,7 @@ class _Adapted(MetaEstimatorMixin, BaseEstimator):
         self.method_, self.reason_, self.reader_ = recipe.method, recipe.reason, inputs.reader
         self.embedding_, self.correction_ = recipe.rows.embedding, recipe.correction
         self.weights_ = recipe.weights if recipe.method == "importance" else None
-        self.n_features_in_ = len(inputs.reader.columns)
-        self.__dict__.pop("feature_names_in_", None)
-        if inputs.reader.is_named:
-            self.feature_names_in_ = np.array(inputs.reader.columns, dtype=object)
-        if target.classes is not None:
-            self.classes_ = target.classes
+        remember(self, target, inputs.reader.columns, inputs.reader.is_named)
         return self
 
     def _predict(self, X: Any) -> Floats:

@@ -54,6 +54,9 @@ class InvariantSubspace(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
 
         self.mean_, scale = X.mean(axis=0), np.where(np.ptp(X, axis=0) > 0, X.std(axis=0), 1)
         rows, cells = (X - self.mean_) / scale, codes + (codes.max() + 1) * groups
+        if is_wide := len(rows) < d:  # so work within the span of the rows
+            basis, triangle = np.linalg.qr(rows.T, "complete")
+            rows = triangle[: len(rows)].T
         residuals = rows.copy()
         for cell in np.unique(cells):
             residuals[cells == cell] -= rows[cells == cell].mean(axis=0)
@@ -71,7 +74,10 @@ class InvariantSubspace(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
             self.n_spurious_ = min(int(np.sum(sizes > MARGIN * noise + 1e-12)), d - 1)
         else:
             self.n_spurious_ = self.n_spurious
-        self.components_ = (whitening @ axes[:, : d - self.n_spurious_]).T / scale
+        directions = whitening @ axes
+        if is_wide:
+            directions = np.hstack([basis[:, len(X) :], basis[:, : len(X)] @ directions])
+        self.components_ = directions[:, : d - self.n_spurious_].T / scale
         return self
 
     @property

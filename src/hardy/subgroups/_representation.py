@@ -19,6 +19,7 @@ from hardy._types import Floats, Ints
 
 ROUNDINGS = (1e-2, 1e-3)  # of the corner in a gap's absolute value
 MAX_STEPS = 150
+MAX_ROWS, ROWS_A_CELL = 20_000, 200  # a sample places a few prototypes as well as all rows do
 
 
 class FairRepresentation(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
@@ -37,7 +38,7 @@ class FairRepresentation(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         The weights of the mean squared distance between a standardised row and its mixture; of the
         mean log-loss; and of the groups' gaps in mean share, summed over the prototypes.
     random_state
-        Picks the rows from which the prototypes start.
+        Picks the rows from which the prototypes start, and the sample of a large table.
 
     Attributes
     ----------
@@ -69,10 +70,15 @@ class FairRepresentation(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         codes, (n, d) = read_labels(self, y)[1], X.shape
         groups = training_groups(subgroups, given, np.ones(n, dtype=bool))
         self.centre_, self.scale_ = X.mean(axis=0), np.where(np.ptp(X, 0) > 0, X.std(axis=0), 1)
+        rng, groups = as_generator(self.random_state), 0 * codes if groups is None else groups
+        if n > MAX_ROWS:
+            cells = codes + (codes.max() + 1) * groups
+            used = rng.random(n) < np.maximum(MAX_ROWS / n, ROWS_A_CELL / np.bincount(cells)[cells])
+            X, codes, groups, n = X[used], codes[used], groups[used], int(used.sum())
         rows = (X - self.centre_) / self.scale_
-        fit = Prototypes(rows, codes, 0 * codes if groups is None else groups, prices)
+        fit = Prototypes(rows, codes, groups, prices)
 
-        drawn = as_generator(self.random_state).choice(n, self.n_prototypes, n < self.n_prototypes)
+        drawn = rng.choice(n, self.n_prototypes, n < self.n_prototypes)
         # One row for each prototype, its place then its class scores; the last has log-weights.
         point = np.zeros((self.n_prototypes + 1, d + codes.max() + 1))
         point[:-1, :d], point[-1] = rows[drawn].clip(-2, 2) / 2, -np.log(d) / 2

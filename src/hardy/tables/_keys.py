@@ -72,7 +72,7 @@ def _could_be_key(values: pl.Series) -> bool:
     if values.is_empty():
         return False
     if values.dtype.is_float():
-        return (sample(values) % 1 == 0).all()
+        return values[0].is_integer() and (sample(values) % 1 == 0).all()
     return values.dtype.is_integer() or values.dtype == pl.String
 
 

@@ -133,7 +133,8 @@ def as_table(source: Any, options: ReadOptions | None = None) -> Table:
 
 def load_table(path: Path, options: ReadOptions) -> Table:
     notes: list[Finding] = []
-    batches, held, spelling = [], 0, options.spelling
+    batches: list[Table] = []
+    held, spelling = 0, options.spelling
     for batch in read_batches(path, options, notes):
         held += len(batch) * len(batch.columns)
         check_cells(path, held / batch.share)

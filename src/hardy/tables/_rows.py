@@ -52,7 +52,8 @@ def lines_of(text: TextIO) -> Iterator[str]:
 
 def delimited_rows(text: Iterator[str], separator: str | None) -> Iterator[Row]:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_LENGTH))
-    head, length = [], 0
+    head: list[str] = []
+    length = 0
     while len(head) < SAMPLE_LINES and length < MAX_LINE_LENGTH and (first := next(text, "")):
         head.append(first)
         length += len(first)

@@ -19,6 +19,7 @@ PATIENCE = 20
 MIN_GAIN = 1e-3  # the relative fall in held-out loss that is worth `PATIENCE` more rounds
 NEGLIGIBLE = 2e-5  # of the first loss; on separable classes the loss would fall for ever
 ROWS_A_THREAD = 15_000
+MAX_TERMS = 3000
 
 
 @dataclass(frozen=True)
@@ -85,12 +86,24 @@ def settings(examples: Examples, **changes: Any) -> dict[str, Any]:
 def as_dataset(examples: Examples, params: dict[str, Any]) -> lightgbm.Dataset:
     centre, scale = examples.target_units()
     return lightgbm.Dataset(
-        examples.features.stacked(),
+        _with_common_terms(examples.features).stacked(),
         (examples.y - centre) / scale,
         weight=examples.weights / examples.weights.mean(),
         categorical_feature=list(examples.features.categorical),
         params=params | {"feature_pre_filter": examples.features.terms is not None},
     ).construct()
+
+
+def _with_common_terms(features: Features) -> Features:
+    """Blank all but the commonest terms: each costs LightGBM a pass, and rare ones suit no tree."""
+    if features.terms is None or features.terms.shape[1] <= MAX_TERMS:
+        return features
+    terms = features.terms.copy()
+    is_rare = np.ones(terms.shape[1], dtype=bool)
+    is_rare[np.argsort(-terms.getnnz(axis=0), kind="stable")[:MAX_TERMS]] = False
+    terms.data[is_rare[terms.indices]] = 0
+    terms.eliminate_zeros()
+    return replace(features, terms=terms)
 
 
 def split_dataset(data: lightgbm.Dataset, held_out: Mask) -> list[lightgbm.Dataset]:

@@ -110,7 +110,7 @@ def try_forest(examples: Examples, folds: Ints) -> Trial | None:
     def predict(fold: Mask) -> Floats:
         forest = _grow(examples[~fold], bounds, TREES_A_FOLD, side_by_side=False)
         inputs = _bounded(examples.features[fold], bounds)
-        mean = sum(tree.tree_.predict(inputs) for tree in forest) / len(forest)
+        mean: Any = sum(tree.tree_.predict(inputs) for tree in forest) / len(forest)
         if not examples.n_classes:
             return mean[:, 0]
         chances = np.zeros((len(inputs), examples.n_classes))

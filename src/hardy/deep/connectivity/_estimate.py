@@ -11,7 +11,7 @@ from hardy._errors import InputError
 from hardy._types import Floats, Ints
 from hardy.deep import _machine
 from hardy.deep._classifier import apply
-from hardy.deep._data import Data, join
+from hardy.deep._data import Data, join, shuffled_groups
 from hardy.deep._plan import Plan, frozen_features
 from hardy.deep._training import train
 from hardy.deep.objectives import SourceOnly
@@ -91,11 +91,7 @@ def measure_connectivity(
 
 def _split(cells: Tensor, most: int) -> tuple[Tensor, Tensor]:
     """Split before any views are made, so that no input is on both sides."""
-    groups = [
-        rows[torch.randperm(len(rows))[:most]]
-        for cell in cells.unique()
-        if len(rows := (cells == cell).nonzero()[:, 0]) >= FEWEST
-    ]
+    groups = [rows[:most] for rows in shuffled_groups(cells) if len(rows) >= FEWEST]
     if not groups:
         raise InputError("Connectivity needs two examples or more of each class in each domain.")
     cuts = [-(-len(rows) // HELD_OUT) for rows in groups]
