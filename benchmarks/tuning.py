@@ -55,11 +55,13 @@ def part_for(source: str) -> Callable[[Path], None]:
         blank = Classifier.around(PretrainedEncoder.load(side=SIDE), taught[0], 7)
         probed = fine_tune(blank, taught, "probe")
         curve = sweep(probed, fine_tune(probed, taught, "fine-tune"), scores, STEPS)
+        hasty = replace(usual, head_rate=100)
         rivals = {
             "fine-tuning": (blank, "fine-tune", usual),
-            "fine-tuning, faster head": (blank, "fine-tune", replace(usual, head_rate=100)),
-            "the same, 3x as long": (blank, "fine-tune", replace(usual, head_rate=100, steps=300)),
+            "fine-tuning, faster head": (blank, "fine-tune", hasty),
             "probe, then L2-SP": (probed, "l2-sp", usual),
+            "faster head, 300 steps": (blank, "fine-tune", replace(hasty, steps=300)),
+            "the default, 300 steps": (blank, "auto", replace(usual, steps=300)),
         }
         found = {f"{a:g}": pair for a, *pair in zip(STEPS, curve.home, curve.shifted, strict=True)}
         for name, (start, method, training) in rivals.items():
@@ -80,7 +82,7 @@ def plot(folder: Path) -> None:
     ax = Figure((6, 4), layout="constrained").add_subplot()
     curve = Sweep(list(STEPS), *np.transpose([means.pop(f"{a:g}") for a in STEPS]).tolist())
     curve.plot(ax=ax, label="from the probe (0) to LP-FT (1)")
-    for (name, point), marker in zip(means.items(), "s^vD", strict=True):
+    for (name, point), marker in zip(means.items(), "s^Dv*", strict=True):
         ax.plot(*point, marker, label=name)
     ax.legend(frameon=False)
     ax.figure.savefig("tuning.png", dpi=110)

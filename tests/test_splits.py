@@ -38,3 +38,12 @@ def test_held_out_targets_steer_nothing(rng, monkeypatch):
     for labels in (y, np.where(times >= 400, rng.normal(size=500), y)):
         hardy.RobustRegressor().fit(X, labels, times=times)
     np.testing.assert_array_equal(*scored)
+
+
+def test_a_huge_table_chooses_on_a_sample_and_still_judges_every_row(rng, monkeypatch):
+    monkeypatch.setattr("hardy.auto._holdout.MAX_TRAINING_ROWS", 1500)
+    X = rng.normal(size=(4000, 3))
+    is_wrong = rng.random(4000) < 0.15
+    model = hardy.RobustClassifier().fit(X, (X[:, 0] > 0) ^ is_wrong, entities=np.arange(4000) // 2)
+    assert model.report_.evaluation.rows == 800
+    assert np.mean((model.suspicion_ > 0.5) == is_wrong) > 0.95

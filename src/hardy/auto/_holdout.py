@@ -21,6 +21,7 @@ from hardy.tables import (
 )
 
 MAX_GROUP_SHARE = 0.5
+MAX_TRAINING_ROWS = 1_500_000  # for the choices and the comparison; the saved model gets all rows
 
 
 @dataclass(frozen=True)
@@ -90,4 +91,4 @@ def hold_out(
         )
     if kept_whole:
         phrase += f", with {' and '.join(kept_whole)} kept together"
-    return Holdout(split, groups, phrase, is_later)
+    return Holdout(split.thinned(groups, MAX_TRAINING_ROWS, rng), groups, phrase, is_later)

@@ -15,6 +15,8 @@ from hardy.auto._regress import learn_values
 from hardy.tables import Split
 from hardy.trees import BoostedTrees
 
+CHUNK_ROWS = 250_000
+
 
 @dataclass(frozen=True)
 class Learned:
@@ -41,8 +43,10 @@ class Learned:
         del train
         opinions = np.empty((len(examples), *lesson.opinions.shape[1:]), lesson.opinions.dtype)
         opinions[split.train] = lesson.opinions
-        if not split.train.all():
-            opinions[~split.train] = blend.opinions(examples.features[~split.train])
+        others = np.flatnonzero(~split.train)
+        for start in range(0, len(others), CHUNK_ROWS):
+            rows = others[start : start + CHUNK_ROWS]
+            opinions[rows] = blend.opinions(examples.features[rows])
         predicted = lesson.predictions(examples, opinions)
         return cls(examples, split, lesson, blend, plain, opinions, predicted)
 

@@ -20,7 +20,7 @@ TEST, SPARE = -1, -2
 class Split:
     """Each row's fold for cross-validation, or `TEST`, or `SPARE` for neither.
 
-    Spare rows are those that would carry an entity across the boundary in time.
+    Spare rows would carry an entity across the boundary in time, or are more than choosing needs.
     """
 
     folds: Ints
@@ -32,6 +32,14 @@ class Split:
     @property
     def test(self) -> Mask:
         return self.folds == TEST
+
+    def thinned(self, groups: Ints, most: int, rng: np.random.Generator) -> "Split":
+        """Leave about `most` training rows, as whole groups, and some in each fold."""
+        if (rows := np.count_nonzero(self.train)) <= most:
+            return self
+        is_spared = rng.random(groups.max() + 1) > most / rows
+        is_spared[[groups[np.argmax(self.folds == fold)] for fold in range(FOLDS)]] = False
+        return Split(np.where(self.train & is_spared[groups], SPARE, self.folds))
 
 
 def number_rows(columns: Columns) -> Ints:
