@@ -34,7 +34,7 @@ COLUMNS = (
     "twin_seconds",
     "twin_megabytes",
 )
-PATIENCE, REPEATED = 150, 0.3  # seconds: to give up after, and to repeat a quick fit for
+PATIENCE, REPEATED = 150, 0.15  # seconds: to give up after, and to repeat a quick fit for
 
 
 def megabytes(field: str) -> float:
@@ -48,7 +48,7 @@ def measure(name: str, shape: str, size: int) -> tuple[float, float]:
     data = simulate(shape, *SHAPES[shape][size])
     Path("/proc/self/clear_refs").write_text("5")  # forgets the peak so far
     before, seconds = megabytes("VmRSS"), []
-    while sum(seconds) < REPEATED or (len(seconds) < 2 and seconds[0] < 1):
+    while sum(seconds) < REPEATED or (len(seconds) < 2 and seconds[0] < 0.5):
         start = time.perf_counter()
         work(data)
         seconds.append(time.perf_counter() - start)
@@ -86,7 +86,7 @@ def cell(row: dict[str, Any]) -> str:
 
 def main() -> None:
     multiprocessing.set_forkserver_preload(
-        ["twins", "sklearn.ensemble", "torch._dynamo", "accelerate"]
+        ["everything", "sklearn.ensemble", "torch._dynamo", "accelerate"]
     )
     table = pl.read_csv(RESULTS) if RESULTS.exists() else None
     for name in sys.argv[1:] or [*CASES, *COMMANDS]:

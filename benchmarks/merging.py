@@ -19,11 +19,7 @@ from safetensors import safe_open
 from transformers import AutoModelForCausalLM, AutoTokenizer, GPT2Config, GPT2LMHeadModel
 
 GPT2 = "openai-community/gpt2"
-SIZES = {
-    "gpt2": (torch.float32, 3),
-    "gpt2-bfloat16": (torch.bfloat16, 3),
-    "tenfold": (torch.float32, 1),
-}
+REPEATS = {"gpt2": 3, "tenfold": 1}
 
 
 def make(folder: Path, size: str) -> list[str]:
@@ -33,7 +29,7 @@ def make(folder: Path, size: str) -> list[str]:
         large = GPT2Config(n_embd=1536, n_layer=41, n_head=24)
         is_large = size == "tenfold"
         model = GPT2LMHeadModel(large) if is_large else AutoModelForCausalLM.from_pretrained(GPT2)
-        model.to(SIZES[size][0]).requires_grad_(False)
+        model.requires_grad_(False)
         for path in paths:
             model.save_pretrained(path, max_shard_size="2GB")
             AutoTokenizer.from_pretrained(GPT2).save_pretrained(path)
@@ -62,7 +58,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--mergekit", default=shutil.which("mergekit-yaml"))
-    parser.add_argument("--sizes", nargs="*", default=list(SIZES))
+    parser.add_argument("--sizes", nargs="*", default=list(REPEATS))
     given = parser.parse_args()
     ours, theirs, recipe = (given.folder / name for name in ("ours", "theirs", "recipe.yml"))
     for size in given.sizes:
@@ -76,13 +72,13 @@ def main() -> None:
             recipe.write_text(json.dumps({"merge_method": method, "models": models, **settings}))
             hardy = [sys.executable, "-m", "hardy", "merge", *arguments, "--weights", "0.3,0.7"]
             commands = {"hardy": ([*hardy, "-o", ours], ours)}
-            if given.mergekit:
+            if given.mergekit and size == "gpt2":
                 for flags in ([], ["--lazy-unpickle", "--out-shard-size", "50M"]):
                     command = [given.mergekit, recipe, theirs, *flags]
                     commands["mergekit" + " with small shards" * bool(flags)] = command, theirs
             for name, (command, output) in commands.items():
                 runs = []
-                for _ in range(SIZES[size][1]):
+                for _ in range(REPEATS[size]):
                     shutil.rmtree(output, ignore_errors=True)
                     runs.append(measured(command))
                 seconds, megabytes = map(median, zip(*runs, strict=True))

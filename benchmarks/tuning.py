@@ -82,7 +82,8 @@ def plot(folder: Path) -> None:
     ax = Figure((6, 4), layout="constrained").add_subplot()
     curve = Sweep(list(STEPS), *np.transpose([means.pop(f"{a:g}") for a in STEPS]).tolist())
     curve.plot(ax=ax, label="from the probe (0) to LP-FT (1)")
-    for (name, point), marker in zip(means.items(), "s^Dv*", strict=True):
+    near = {name: point for name, point in means.items() if point[0] >= min(curve.home)}
+    for (name, point), marker in zip(near.items(), "s^Dv*", strict=False):
         ax.plot(*point, marker, label=name)
     ax.legend(frameon=False)
     ax.figure.savefig("tuning.png", dpi=110)
