@@ -42,9 +42,9 @@ def test_each_limit_is_a_refusal_and_not_a_crash(tmp_path):
     (tmp_path / "wide.csv.gz").write_bytes(members(b"", b"1," * 2**21 + b"1\n", 500))
     rows = "".join(
         ",".join(map(str, row)) + "\n"
-        for row in np.random.default_rng(0).integers(9, size=(2000, 20))
+        for row in np.random.default_rng(0).integers(9, size=(200, 20))
     )
-    (tmp_path / "tall.csv.gz").write_bytes(members(b"", rows.encode() * 50, 4000))
+    (tmp_path / "tall.csv.gz").write_bytes(members(b"", rows.encode() * 500, 2000))
     (tmp_path / "wide.jsonl").write_text(json.dumps({f"k{j}": 1 for j in range(100_001)}))
     (tmp_path / "classes.csv").write_text(
         "x,y\n" + "".join(f"{i},c{i % 501}\n" for i in range(2000))

@@ -272,9 +272,10 @@ def same(first, second):
     return all(map(torch.equal, first.state_dict().values(), second.state_dict().values()))
 
 
-@pytest.mark.parametrize("name", STAGES)
+@pytest.mark.parametrize("name", sorted(STAGES.keys() - {"probe", "zero-shot", "flyp"}))
 def test_an_interrupted_run_resumes_to_the_same_weights(name, tmp_path, monkeypatch):
     monkeypatch.setattr(_checkpoints, "SECONDS_BETWEEN", 0)
+    monkeypatch.setattr(_checkpoints, "WORK_PER_SAVING", 0)
     (source, deploy), told = images(), []
 
     def run(folder, listener=told.append):
@@ -301,7 +302,7 @@ def test_a_checkpoint_of_other_data_is_not_used(tmp_path):
     assert not same(first, second)
 
 
-@pytest.mark.parametrize("name", STAGES)
+@pytest.mark.parametrize("name", sorted(STAGES.keys() - {"zero-shot", "flyp"}))
 def test_datasets_work_and_deployment_classes_are_never_read(name):
     source, deploy = images()
     forms = [

@@ -45,7 +45,7 @@ def sparse_columns(X: Any, like: list[str] | None = None) -> dict[str, pl.Series
     dense = zip(filled, X[:, filled].toarray().T, strict=True)
     columns = {f"column_{j + 1}": pl.Series(values, nan_to_null=True) for j, values in dense}
 
-    rest = X[:, np.setdiff1d(np.arange(X.shape[1]), filled)].tocoo()
+    rest = X[:, np.delete(np.arange(X.shape[1]), filled)].tocoo()
     # Each row starts with a 0, so that an empty row is a list too.
     rows, zeros = np.arange(X.shape[0]), np.zeros(X.shape[0], dtype=np.int32)
     values = np.nan_to_num(rest.data, posinf=0, neginf=0)
