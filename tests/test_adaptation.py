@@ -21,7 +21,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 import hardy
 from hardy.linear import InvariantClassifier, InvariantRegressor
-from hardy.linear._invariant import logistic_loss, penalised, squared_loss
+from hardy.linear._invariant import condensed, logistic_loss, penalised, squared_loss
 from hardy.risks import VREx
 from hardy.shift import AdaptedClassifier, AdaptedRegressor, InvariantSubspace
 from hardy.shift._estimators import FOR_CLASSES, METHODS
@@ -334,3 +334,16 @@ def test_more_columns_than_rows_leave_a_whole_invariant_subspace(rng):
     Z = model.transform(X)
     means = np.array([Z[(y == 0) & (domains == domain)].mean(axis=0) for domain in range(3)])
     assert np.ptp(means, axis=0).max() < 1e-6
+
+
+@pytest.mark.parametrize("method", ["irm", "vrex"])
+def test_condensed_domains_have_the_objective_of_their_rows(method, rng):
+    domains = rng.choice(3, 500, p=[0.7, 0.29, 0.01])
+    table = rng.standard_normal((500, 6)) * (1 + domains[:, None]) * [1e-3, 1, 1e3, 0, 1, 1]
+    coef = rng.standard_normal((5, 1)) / [[1e-3], [1], [1e3], [1], [1]]
+    short, whole = (
+        penalised(method, 3, partial(squared_loss, rows[:, -1:]), rows[:, :-1] @ coef, groups)[0]
+        for rows, groups in (condensed(table, domains), (table, domains))
+    )
+    assert len(condensed(table, domains)[0]) == 18
+    assert short == pytest.approx(whole)

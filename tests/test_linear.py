@@ -281,3 +281,24 @@ def test_poison_in_a_tall_table_is_found_from_a_sample(rng):
     model = SeverClassifier().fit(X, y)
     assert model.support_[:2000].mean() < 0.02 and model.support_[y == 2].mean() > 0.9
     assert np.mean(model.predict(X[2000:]) == clean.predict(X[2000:])) > 0.99
+
+
+@pytest.mark.parametrize("l2", [0.3, "auto"])
+def test_a_wide_table_gets_the_ridge_fit_of_all_its_columns(l2, rng):
+    X = rng.standard_normal((30, 100)) * rng.uniform(0.1, 10, 100) + 5
+    X[:, 7] = 1
+    y = X[:, 0] + rng.standard_normal(30)
+    model = TrimmedRegressor(l2=l2, contamination=0).fit(X, y)
+    full = SeverRegressor(l2, contamination=0) if l2 == "auto" else Ridge(30 * l2)
+    assert model.coef_ == pytest.approx(full.fit(X, y).coef_, abs=1e-7)
+    assert model.intercept_ == pytest.approx(full.intercept_, abs=1e-5)
+    assert TrimmedRegressor(l2=l2, init=0).fit(X, y).coef_covariance_.shape == (101, 101)
+
+
+def test_exact_and_iterated_spectral_scores_agree(rng):
+    rows, factors = rng.standard_normal((400, 60)), rng.uniform(0.5, 2, 400)
+    rows[:40, 0] += 30
+    exact, iterated = (
+        spectral_scores(r, factors, 1) for r in (rows[:, :20], sparse.csr_array(rows))
+    )
+    assert np.corrcoef(exact, iterated)[0, 1] > 0.999

@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any, Literal, Self, TypeAlias
 
 import numpy as np
+from scipy import sparse
 from sklearn.base import RegressorMixin
 
 from hardy._choices import check_choice
@@ -48,6 +49,20 @@ def penalised(
     return value + price * float(np.mean(pulls**2)), by_score * weights[:, None]
 
 
+def condensed(table: Any, domains: Ints) -> tuple[Any, Ints]:
+    """Return a few rows for each domain with the same mean products, so the same squared loss."""
+    if sparse.issparse(table) or len(table) < 2 * table.shape[1] * (domains.max() + 1):
+        return table, domains
+    parts = []
+    for domain in np.unique(domains):
+        rows = table[domains == domain]
+        products = rows.T @ rows / len(rows)
+        size = np.sqrt(products.diagonal()).clip(1e-300)
+        values, axes = np.linalg.eigh(products / size / size[:, None])
+        parts.append(np.sqrt(values.clip(0) * len(size))[:, None] * axes.T * size)
+    return np.vstack(parts), np.arange(len(parts)).repeat(table.shape[1])
+
+
 class _Invariant(LinearEstimator):
     def __init__(
         self,
@@ -68,10 +83,9 @@ class _Invariant(LinearEstimator):
         groups = training_groups(domains, given, np.ones(len(y), dtype=bool), "domains")
         return X, y, np.zeros(len(y), dtype=int) if groups is None else groups
 
-    def _descend(self, columns: Scaling, X: Any, loss: Loss, outputs: int, domains: Ints) -> Floats:
+    def _descend(self, rows: Any, ridge: Floats, loss: Loss, outputs: int, domains: Ints) -> Floats:
         """Raise the price tenfold at a time from the plain fit, as the penalty is not convex."""
-        rows, n = columns(X), len(domains)
-        ridge = columns.penalty(self.l2, auto=1 / n)
+        n = len(domains)
         basis, point = whitening(rows, np.full(n, 1 / n), ridge), np.zeros((rows.shape[1], outputs))
 
         def objective(price: float, point: Floats) -> tuple[float, Floats]:
@@ -118,8 +132,8 @@ class InvariantClassifier(_Invariant, LinearClassifier):
         """Train. `domains` has each row's domain, or names a column of `X`."""
         X, y, groups = self._read(X, y, domains)
         targets, columns = as_targets(self._encode(y)), Scaling.learn(X, True).by_deviation(X)
-        loss = partial(logistic_loss, targets)
-        coef = columns.restore(self._descend(columns, X, loss, targets.shape[1], groups))
+        loss, ridge = partial(logistic_loss, targets), columns.penalty(self.l2, auto=1 / len(y))
+        coef = columns.restore(self._descend(columns(X), ridge, loss, targets.shape[1], groups))
         self.coef_, self.intercept_ = coef[:-1].T, coef[-1]
         return self
 
@@ -135,8 +149,12 @@ class InvariantRegressor(RegressorMixin, _Invariant):
         """Train. `domains` has each row's domain, or names a column of `X`."""
         X, y, groups = self._read(X, y, domains, y_numeric=True)
         units = RegressionScaling.learn(X, y.astype(float), True).by_deviation(X)
-        loss = partial(squared_loss, units.target(y.astype(float))[:, None])
-        coef = units.restore(self._descend(units.columns, X, loss, 1, groups)[:, 0])
+        ridge = units.columns.penalty(self.l2, auto=1 / len(y))
+        table, groups = condensed(units.columns(X, units.target(y.astype(float))), groups)
+        loss = partial(
+            squared_loss, table[:, -1:].toarray() if sparse.issparse(table) else table[:, -1:]
+        )
+        coef = units.restore(self._descend(table[:, :-1], ridge, loss, 1, groups)[:, 0])
         self.coef_, self.intercept_ = coef[:-1], float(coef[-1])
         return self
 

@@ -35,18 +35,22 @@ class LinearRegressor(RegressorMixin, LinearEstimator):
         self.support_ = used = weights > 0
         X, y, weights = (X, y, weights) if used.all() else (X[used], y[used], weights[used])
         scaling = RegressionScaling.learn(X, y, self.fit_intercept)
+        (n, d), is_dense = X.shape, not sparse.issparse(X)
+        auto = 0 if is_dense and n > 2 * d else 1 / n
+        has_gram = is_dense and (d <= GRAM_COLUMNS or not self._takes_sparse)
+        if d > 2 * n and not self._takes_sparse:
+            scaling = scaling.within_span(X, scaling.columns.penalty(self.l2, auto))
         columns, standard = scaling.columns, scaling.target(y.astype(float))
-        is_tall = len(y) > 2 * X.shape[1] and not sparse.issparse(X)
-        penalty = columns.penalty(self.l2, auto=0 if is_tall else 1 / len(y))
+        penalty = columns.penalty(self.l2, auto)
 
         def pose(rows: Mask | slice) -> Squares:
-            if sparse.issparse(X) or (self._takes_sparse and X.shape[1] > GRAM_COLUMNS):
-                table = sparse.csr_array(columns(X[rows]))
-                return SparseSquares(table, standard[rows], weights[rows], penalty)
-            return DenseSquares(columns(X[rows], standard[rows]), weights[rows], penalty)
+            if has_gram:
+                return DenseSquares(columns(X[rows], standard[rows]), weights[rows], penalty)
+            table = sparse.csr_array(columns(X[rows]))
+            return SparseSquares(table, standard[rows], weights[rows], penalty)
 
         problem, tied, rng = pose(slice(None)), _commonest(y), as_generator(self.random_state)
-        if _is_inflated(y, tied, X.shape[1]):
+        if _is_inflated(y, tied, d):
             kept = tied.copy()
             kept[~tied] = self._solve(pose(~tied), tied[~tied], rng, scaling).kept
             solution = Solution.plain(problem, kept)

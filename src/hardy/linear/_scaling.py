@@ -77,6 +77,42 @@ class Scaling:
         slopes = (coef[:-1].T / self.scale).T
         return np.concatenate([slopes, [coef[-1] * self.has_intercept - self.centre @ slopes]])
 
+    def standardise(self, slopes: Floats) -> Floats:
+        return slopes * np.nan_to_num(self.scale, posinf=0)
+
+
+@dataclass(frozen=True)
+class SpanScaling(Scaling):
+    """A wide table in the span of its rows, where any ridge fit lies: one column for each row."""
+
+    axes: Floats
+    ridge: float
+
+    @classmethod
+    def of(cls, columns: Scaling, X: Floats, penalty: Floats) -> Self:
+        ridge = penalty.max()
+        # The turn keeps the penalty only if every column has the same one.
+        stretch = np.sqrt(np.where(penalty[:-1] > 0, penalty[:-1] / (ridge or 1), 1))
+        even = replace(columns, scale=columns.scale * stretch)
+        rows = even(X)[:, :-1]
+        longest_first = np.argsort(-row_norms(rows))  # so that a wild row takes up one column alone
+        span, within = np.linalg.qr(rows[longest_first].T)
+        axes = span @ np.linalg.svd(within)[0]  # a triangle's columns would be mostly zeros
+        return cls(even.centre, even.scale, even.has_intercept, axes, ridge)
+
+    def __call__(self, X: Any, *more: Floats) -> Floats:
+        table, d = super().__call__(X, *more), len(self.axes)
+        return np.hstack([table[:, :d] @ self.axes, table[:, d:]])
+
+    def penalty(self, l2: Any, auto: float) -> Floats:
+        return np.r_[np.full(self.axes.shape[1], self.ridge), 0]
+
+    def restore(self, coef: Floats) -> Floats:
+        return super().restore(np.concatenate([self.axes @ coef[:-1], coef[-1:]]))
+
+    def standardise(self, slopes: Floats) -> Floats:
+        return super().standardise(slopes) @ self.axes
+
 
 def shortened(rows: Any, most: float) -> Any:
     """Scale down rows longer than `most` times the median. Each keeps its side of any plane."""
@@ -104,6 +140,9 @@ class RegressionScaling:
     def by_deviation(self, X: Any) -> Self:
         return replace(self, columns=self.columns.by_deviation(X))
 
+    def within_span(self, X: Floats, penalty: Floats) -> Self:
+        return replace(self, columns=SpanScaling.of(self.columns, X, penalty))
+
     def target(self, y: Floats) -> Floats:
         return ((y - self.centre) / self.spread).clip(-FARTHEST, FARTHEST)
 
@@ -117,5 +156,5 @@ class RegressionScaling:
 
     def standardise(self, slopes: Floats) -> Floats:
         """Return the standard coefficients of a fit with those slopes and no intercept."""
-        scale, intercept = np.nan_to_num(self.columns.scale, posinf=0), self.columns.centre @ slopes
-        return np.r_[slopes * scale, intercept - self.centre] / self.spread
+        intercept = self.columns.centre @ slopes - self.centre
+        return np.r_[self.columns.standardise(slopes), intercept] / self.spread

@@ -18,6 +18,7 @@ AUTO_SHARE = 0.16  # twice as many rows are set aside, and most are then given b
 ROUNDS = 4
 DIRECTIONS = 8
 POWER_STEPS = 4
+EXACT_WIDTHS = 6  # up to this many columns for each direction, the exact answer is the quicker
 MOST_OF_A_CLASS = 0.15  # in one round
 DESCENT_STEPS = 12
 
@@ -30,9 +31,14 @@ def top_singular(rows: Any, factors: Floats, count: int) -> tuple[Floats, Floats
     """Return the centred gradients' positions along their top singular directions, and those.
 
     The directions ascend, and the last `count` are accurate. The gradients, `factors[i] * rows[i]`,
-    are never formed, so sparse rows stay sparse.
+    are formed only if they are few and dense, so sparse rows stay sparse.
     """
     width = min(2 * count + 2, rows.shape[1])
+    if isinstance(rows, np.ndarray) and rows.shape[1] <= min(EXACT_WIDTHS * width, len(rows)):
+        centred = factors[:, None] * rows
+        centred -= np.full(len(rows), 1 / len(rows)) @ centred
+        directions = np.linalg.eigh(centred.T @ centred)[1][:, -width:]
+        return centred @ directions, directions
     along = np.random.default_rng(0).standard_normal((len(factors), width))
     along -= along.mean(axis=0)
     for _ in range(POWER_STEPS if width < rows.shape[1] else 1):

@@ -109,15 +109,17 @@ def check_replaceable(folder: Path, inputs: Iterable[Path]) -> list[Path]:
         written = json.loads((folder / RECIPE).read_bytes())["files"]
     except (OSError, ValueError, KeyError, TypeError):
         written = {}
-    held = {file.relative_to(folder).as_posix(): file for file in folder.rglob("*")}
-    held = {name: file for name, file in held.items() if file.is_file() and name[0] != "."}
-    for name, file in held.items():
+    earlier = []
+    for file in filter(Path.is_file, folder.rglob("*")):
+        if (name := file.relative_to(folder).as_posix()).startswith("."):
+            continue
         # A model that was trained further and saved in place is the user's own work.
         if name not in written or file.stat().st_mtime_ns > (folder / RECIPE).stat().st_mtime_ns:
             raise InputError(
                 f"{folder} holds {quote(name)}, which no merge wrote; choose an empty folder."
             )
-    return list(held.values())
+        earlier.append(file)
+    return earlier
 
 
 def write_folder(

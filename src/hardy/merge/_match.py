@@ -56,6 +56,8 @@ def is_head(name: str, heads: Sequence[str]) -> bool:
 
 def _renamed(tensors: Mapping[str, Stored], wanted: Collection[str]) -> dict[str, Stored]:
     """A model's names gain a prefix, such as `transformer.`, when it is wrapped or gets a head."""
+    if tensors.keys() == set(wanted):
+        return dict(tensors)
     known = {_respelt(name): name for name in wanted}
     changes = [
         ("", ""),

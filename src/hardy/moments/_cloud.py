@@ -1,16 +1,19 @@
 """The rows that the filter still trusts, and their moments."""
 
+from contextlib import nullcontext
 from functools import cached_property
 
 import numpy as np
 from scipy import special
 from sklearn.utils.extmath import randomized_svd
 
+from hardy._trials import single_threaded_blas
 from hardy._types import Array, Floats, Mask
 from hardy.moments._fences import Quadratic
 from hardy.moments._units import Units
 
 ROWS_PER_AXIS = 3  # with fewer, whitening would make every row look alike
+THREADED_CELLS = 10_000_000
 MAX_WIDE_RANK = 64
 MAX_CANCELLATION = 1e4
 BLOCK = 2048
@@ -80,9 +83,11 @@ class Cloud:
         rank = max(1, len(self) // ROWS_PER_AXIS)
         if self.is_wide:  # transposed, so that the random start does not depend on column order
             centred, rank = self.rows[self.kept] - self.mean, min(rank, MAX_WIDE_RANK)
-            axes, singular, _ = randomized_svd(
-                centred.T, rank, n_iter=3, transpose=False, random_state=0
-            )
+            # It alternates between NumPy's threads and SciPy's, which fight over a small table.
+            with single_threaded_blas() if centred.size < THREADED_CELLS else nullcontext():
+                axes, singular, _ = randomized_svd(
+                    centred.T, rank, n_iter=3, transpose=False, random_state=0
+                )
             return singular**2 / len(self), axes
         variances, axes = np.linalg.eigh(self.covariance)
         return np.maximum(variances[::-1][:rank], 0), axes[:, ::-1][:, :rank].copy()

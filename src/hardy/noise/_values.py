@@ -16,6 +16,7 @@ from hardy.noise._mixture import Fault, Mixture, Targets
 
 MAX_ROWS = 6000
 MIN_ROWS = 40
+CHUNK_ROWS = 500_000
 MAX_FAULTS = 3
 MAX_RATE = 0.4
 MIN_SHUFFLED_RATE = 0.07
@@ -82,8 +83,11 @@ class ValueNoise:
 
     def _shares(self, mixture: Mixture, y: Floats, predicted: Floats, trusted: Mask) -> Floats:
         """Return each row's chance of being sound, of each fault, and of being overwritten."""
-        shares = mixture.posterior(self.ruler.measure(y, predicted, np.ones(len(y))))[1]
-        shares = np.vstack([shares, np.zeros(len(y))])
+        shares = np.zeros((len(mixture.faults) + 2, len(y)))
+        for start in range(0, len(y), CHUNK_ROWS):
+            rows = slice(start, start + CHUNK_ROWS)
+            targets = self.ruler.measure(y[rows], predicted[rows], np.ones(len(y[rows])))
+            shares[:-1, rows] = mixture.posterior(targets)[1]
         for constant in self.constants:
             has_it = y == constant.value
             shares[:, has_it] = 0

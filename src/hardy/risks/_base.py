@@ -134,9 +134,11 @@ def _codes(labels: ArrayLike | None) -> Ints | None:
 
 def quantile(losses: Floats, mass: Floats, above: float) -> float:
     """Return the least loss that has no more than `above` of the mass above it."""
-    if mass.min() == mass.max():
-        at = max(len(losses) - 1 - int(above / mass[0]), 0)
-        return float(np.partition(losses, at)[at])
+    is_heaviest = mass == (most := mass.max())
+    if most and np.count_nonzero(is_heaviest) == np.count_nonzero(mass):  # so no sort is needed
+        present = losses[is_heaviest]
+        present.partition(at := max(len(present) - 1 - int(above / most), 0))
+        return float(present[at])
     order = np.argsort(losses)[::-1]
     at = int(np.searchsorted(np.cumsum(mass[order]), above, "right"))
     return float(losses[order[min(at, len(order) - 1)]])

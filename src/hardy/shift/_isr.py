@@ -3,6 +3,7 @@
 from typing import Any, Literal, Self
 
 import numpy as np
+from scipy import sparse
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -13,6 +14,11 @@ from hardy._types import Floats, Ints
 
 SHUFFLES, MARGIN = 5, 1.5
 MIN_CELL_ROWS = 3
+
+
+def _means(rows: Floats, cells: Ints) -> Floats:
+    shares = 1 / np.bincount(cells)[cells]
+    return sparse.csc_array((shares, cells, np.arange(len(cells) + 1))) @ rows
 
 
 class InvariantSubspace(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
@@ -52,23 +58,25 @@ class InvariantSubspace(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
         groups = training_groups(domains, given, np.ones(len(y), dtype=bool), "domains")
         groups = 0 * codes if groups is None else groups
 
-        self.mean_, scale = X.mean(axis=0), np.where(np.ptp(X, axis=0) > 0, X.std(axis=0), 1)
-        rows, cells = (X - self.mean_) / scale, codes + (codes.max() + 1) * groups
+        self.mean_ = X.mean(axis=0)
+        rows, cells = X - self.mean_, codes + (codes.max() + 1) * groups
+        scale = np.where(
+            (X[0] == X).all(axis=0), 1, np.sqrt(np.einsum("ij,ij->j", rows, rows) / len(X))
+        )
+        rows /= scale
         if is_wide := len(rows) < d:  # so work within the span of the rows
             basis, triangle = np.linalg.qr(rows.T, "complete")
             rows = triangle[: len(rows)].T
-        residuals = rows.copy()
-        for cell in np.unique(cells):
-            residuals[cells == cell] -= rows[cells == cell].mean(axis=0)
+        residuals = rows - _means(rows, cells)[cells]
         variances, axes = np.linalg.eigh(residuals.T @ residuals / len(rows))
         whitening = axes / np.sqrt(variances.clip(0) + 1e-6)
-        rows, residuals = rows @ whitening, residuals @ whitening
 
-        sizes, axes = np.linalg.eigh(self._scatter(rows, codes, groups))
+        sizes, axes = np.linalg.eigh(self._scatter(rows, whitening, codes, groups))
         if self.n_spurious == "auto":
             rng = np.random.default_rng(0)
             shuffled = (
-                self._scatter(residuals, codes, rng.permutation(groups)) for _ in range(SHUFFLES)
+                self._scatter(residuals, whitening, codes, rng.permutation(groups))
+                for _ in range(SHUFFLES)
             )
             noise = max(np.linalg.eigvalsh(scatter)[-1] for scatter in shuffled)
             self.n_spurious_ = min(int(np.sum(sizes > MARGIN * noise + 1e-12)), d - 1)
@@ -84,21 +92,20 @@ class InvariantSubspace(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
     def _n_features_out(self) -> int:
         return len(self.components_)
 
-    def _scatter(self, rows: Floats, y: Ints, domains: Ints) -> Floats:
-        """Sum the squared departures of each domain's moments from its class's."""
-        total = np.zeros((rows.shape[1],) * 2)
-        for label in np.unique(y):
-            cells = [rows[(y == label) & (domains == domain)] for domain in np.unique(domains)]
-            if not (cells := [cell for cell in cells if len(cell) >= MIN_CELL_ROWS]):
-                continue
-            moments = np.array(
-                [
-                    c.mean(0)[:, None] if self.method == "mean" else np.atleast_2d(np.cov(c.T))
-                    for c in cells
-                ]
-            )
-            sizes = np.array([len(cell) for cell in cells])
-            for size, gap in zip(sizes, moments - np.average(moments, 0, sizes), strict=True):
+    def _scatter(self, rows: Floats, whitening: Floats, y: Ints, domains: Ints) -> Floats:
+        """Sum the squared departures of each domain's whitened moments from its class's."""
+        total, k = np.zeros((rows.shape[1],) * 2), y.max() + 1
+        sizes = np.bincount(cells := y + k * domains)
+        means, large = _means(rows, cells), np.flatnonzero(sizes >= MIN_CELL_ROWS)
+        for label in np.unique(large % k):
+            own = large[large % k == label]
+            if self.method == "mean":
+                moments = (means[own] @ whitening)[:, :, None]
+            else:
+                covariances = [np.atleast_2d(np.cov(rows[cells == cell].T)) for cell in own]
+                moments = whitening.T @ np.array(covariances) @ whitening
+            gaps = moments - np.average(moments, 0, sizes[own])
+            for size, gap in zip(sizes[own], gaps, strict=True):
                 total += size * gap @ gap.T
         return total
 

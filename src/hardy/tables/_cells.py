@@ -28,6 +28,7 @@ DATE_NAME = re.compile(r"(?<![a-z])date\b|\bdate(?![a-z])|Date|DATE")
 SERIAL_DATES = (20_000, 60_000)  # 1954 to 2064, as a spreadsheet counts days
 MAX_STRAY_SHARE = 0.1
 FEW_VALUES = 10
+FEW_LEVELS = 100
 
 
 @dataclass(frozen=True)
@@ -41,14 +42,20 @@ class Reading:
     strays: pl.Series = field(default_factory=pl.Series)  # words among numbers or dates
 
 
+def _levels(cells: pl.Series) -> list[str] | None:
+    """Return the distinct values if they are few, since Python checks those the quicker."""
+    if len(cells) > 2 * FEW_LEVELS and cells.head(2 * FEW_LEVELS).n_unique() > FEW_LEVELS:
+        return None
+    distinct = cells.unique()
+    return distinct.drop_nulls().to_list() if len(distinct) <= 10 * FEW_LEVELS else None
+
+
 def trim(cells: pl.Series) -> pl.Series:
     """Remove what a reader cannot see: outer spaces, and two encodings of one letter."""
-    head = cells.head(200)
-    if len(cells) > 10 * len(head) and 2 * head.n_unique() < len(head):  # trim each value once
-        distinct = cells.unique().drop_nulls()
-        trimmed = _trim(distinct)
-        return cells if trimmed.equals(distinct) else cells.replace(distinct, trimmed)
-    return _trim(cells)
+    if (levels := _levels(cells)) is None:
+        return _trim(cells)
+    untidy = [word for word in levels if not (word and word.isascii() and word == word.strip())]
+    return cells.replace(untidy, _trim(pl.Series(untidy))) if untidy else cells
 
 
 def _trim(cells: pl.Series) -> pl.Series:
@@ -57,9 +64,11 @@ def _trim(cells: pl.Series) -> pl.Series:
 
 
 def without(text: pl.Series, markers: frozenset[str]) -> pl.Series:
-    short = text.filter(text.str.len_bytes() < 8).unique()
-    found = short.filter(short.str.to_lowercase().is_in(list(markers)))
-    return text.replace(found.to_list(), None) if len(found) else text
+    if (levels := _levels(text)) is None:
+        short = text.filter(text.str.len_bytes() < 8).unique()
+        levels = short.filter(short.str.to_lowercase().is_in(list(markers))).to_list()
+    found = [word for word in levels if word.lower() in markers]
+    return text.replace(found, None) if found else text
 
 
 def read_words(cells: pl.Series) -> Reading:
@@ -68,7 +77,9 @@ def read_words(cells: pl.Series) -> Reading:
         return Reading(cells, cells)
     text = trim(cells)
     words = without(text, MARKERS)
-    if words.null_count() > text.null_count() and _are_two_letter_codes(words):
+    if words.null_count() == text.null_count():
+        return Reading(words, text)
+    if _are_two_letter_codes(words):
         words = without(text, MARKERS - {"na"})  # Namibia, North America
     return Reading(words, text, markers=text.filter(words.is_null()).drop_nulls())
 

@@ -1,6 +1,7 @@
 """Frames and arrays of any library to named columns, and finding columns by name."""
 
 import difflib
+import math
 import sys
 import unicodedata
 from collections.abc import Collection, Iterable, Mapping
@@ -67,7 +68,7 @@ def as_series(values: Any) -> pl.Series:
     series = values.alias("")
     dtype = series.dtype
     if dtype.is_float():
-        return series.fill_nan(None)
+        return series if is_finite(series) else series.fill_nan(None)
     if dtype in (pl.Decimal, pl.Int128, pl.UInt128):
         return series.cast(pl.Float64)
     if dtype.is_integer() or dtype in (pl.String, pl.Boolean, pl.Date, pl.Datetime):
@@ -77,6 +78,11 @@ def as_series(values: Any) -> pl.Series:
     if dtype in (pl.Categorical, pl.Enum, pl.Null, pl.Time):
         return series.cast(pl.String)
     return _as_text(series.to_list())
+
+
+def is_finite(floats: pl.Series) -> bool:
+    """Say quickly that no cell is NaN or infinite. A sum that overflows also gives False."""
+    return math.isfinite(floats.sum())
 
 
 def as_floats(values: pl.Series | Array) -> Floats:

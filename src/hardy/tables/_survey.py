@@ -23,7 +23,7 @@ from hardy.tables._encoders import (
     TermEncoder,
     TextEncoder,
 )
-from hardy.tables._frames import Columns
+from hardy.tables._frames import Columns, is_finite
 from hardy.tables._keys import is_entity_id, is_row_id, pick_time
 from hardy.tables._schema import Schema, Unused
 from hardy.tables._sparse import SparseEncoder, is_packed
@@ -66,12 +66,12 @@ def survey_columns(
     Columns named in `keep` or `categorical` are never taken for IDs, entities or times.
     """
     survey = Survey(Schema([], spelling, []))
-    readings, constant = {}, []
+    readings, constant, named = {}, [], {*keep, *categorical}
     for name, cells in columns.items():
         reading = read_words(cells) if name in categorical else interpret(name, cells, spelling)
         readings[name], values = reading, reading.values
         is_prose = name not in categorical and _is_prose(values)
-        may_be_key = not is_prose and name not in {*keep, *categorical} and len(columns) > 1
+        may_be_key = not is_prose and name not in named and len(columns) > 1
         if _is_constant(values):
             constant.append(name)
         elif not (may_be_key and _set_aside_key(name, values, survey)):
@@ -155,7 +155,7 @@ def note_readings(readings: dict[str, Reading], notes: list[Finding]) -> None:
         notes.append(Finding("units", "info", message, tuple(units)))
     for name, reading in readings.items():
         values, strays = reading.values, reading.strays
-        if values.dtype.is_float() and values.is_infinite().any():
+        if values.dtype.is_float() and not is_finite(values):
             strays = pl.concat(
                 [strays.cast(pl.String), as_words(values.filter(values.is_infinite()))]
             )
