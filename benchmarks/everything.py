@@ -3,7 +3,8 @@
 python benchmarks/everything.py [NAME ...]
 
 A name is an estimator's, a command's or `ten-million`; by default, all. The rows that are measured
-replace theirs in results/timings.csv, and the tables of docs/benchmarks-speed.md are printed.
+replace theirs in results/timings.csv. The rows of docs/benchmarks-speed.md are then printed from
+that file; `show` does this alone.
 """
 
 import multiprocessing
@@ -24,16 +25,6 @@ from shapes import SHAPES, SIZES, simulate
 from twins import CASES, PLAIN
 
 RESULTS = Path(__file__).with_name("results") / "timings.csv"
-COLUMNS = (
-    "name",
-    "twin",
-    "shape",
-    "size",
-    "seconds",
-    "megabytes",
-    "twin_seconds",
-    "twin_megabytes",
-)
 PATIENCE, REPEATED = 150, 0.15  # seconds: to give up after, and to repeat a quick fit for
 
 
@@ -84,29 +75,24 @@ def cell(row: dict[str, Any]) -> str:
     return f"{row['seconds']:.3g} s{ratio}"
 
 
+def show(table: pl.DataFrame) -> None:
+    for (name, twin, shape), sized in table.group_by("name", "twin", "shape", maintain_order=True):
+        *_, last = cells = list(sized.iter_rows(named=True))
+        memory = f"{last['megabytes'] or 0:,.0f} / {last['twin_megabytes'] or 0:,.0f}"
+        print("|", " | ".join([f"`{name}`", twin, shape, *map(cell, cells), memory]), "|")
+
+
 def main() -> None:
     multiprocessing.set_forkserver_preload(
         ["everything", "sklearn.ensemble", "torch._dynamo", "accelerate"]
     )
-    table = pl.read_csv(RESULTS) if RESULTS.exists() else None
-    for name in sys.argv[1:] or [*CASES, *COMMANDS]:
-        new = pl.DataFrame(list(rows(name)), COLUMNS, orient="row")
-        table = (
-            new
-            if table is None
-            else pl.concat([table.filter(pl.col("name") != name), new], how="vertical_relaxed")
-        )
-        order = pl.col("name").cast(pl.Enum([*CASES, *COMMANDS]))
-        table.sort(order, maintain_order=True).write_csv(RESULTS, float_precision=5)
-        for (twin, shape), sized in new.group_by("twin", "shape", maintain_order=True):
-            *_, last = cells = list(sized.iter_rows(named=True))
-            memory = f"{last['megabytes'] or 0:,.0f} / {last['twin_megabytes'] or 0:,.0f}"
-            print(
-                "|",
-                " | ".join([f"`{name}`", twin, shape, *map(cell, cells), memory]),
-                "|",
-                flush=True,
-            )
+    table, names = pl.read_csv(RESULTS), [*CASES, *COMMANDS]
+    for name in [] if sys.argv[1:] == ["show"] else sys.argv[1:] or names:
+        new = pl.DataFrame(list(rows(name)), table.schema, orient="row")
+        table = pl.concat([table.filter(pl.col("name") != name), new])
+        table = table.sort(pl.col("name").cast(pl.Enum(names)), maintain_order=True)
+        table.write_csv(RESULTS, float_precision=5)
+    show(table)
 
 
 if __name__ == "__main__":

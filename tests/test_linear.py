@@ -117,6 +117,25 @@ def test_a_mostly_zero_target_is_reported_and_not_called_corrupt(model, rng):
 
 
 @every_regressor
+def test_zeros_within_the_noise_do_not_pull_the_fit(model, rng):
+    X = rng.standard_normal((4000, 3))
+    y = X @ [1, -1, 1] + rng.standard_normal(4000)
+    is_zeroed = rng.random(4000) < 0.25
+    model.fit(X, y * ~is_zeroed)
+    assert model.coef_ == pytest.approx([1, -1, 1], abs=0.06)
+    assert not model.support_[is_zeroed].any()
+    assert model.support_[~is_zeroed].mean() > 0.995
+
+
+@every_regressor
+@pytest.mark.parametrize("shape", [np.round, lambda y: y.clip(-1), lambda y: y * (abs(y) > 0.3)])
+def test_a_common_value_that_is_an_outcome_is_kept(model, shape, rng):
+    X = rng.standard_normal((4000, 3))
+    y = shape(X @ [1, -1, 1] + rng.standard_normal(4000))
+    assert model.fit(X, y).support_.mean() > 0.99
+
+
+@every_regressor
 def test_a_rare_flag_keeps_its_effect(model, rng):
     X, y, _ = linear(rng, n=30_000, d=3)
     flag = np.arange(30_000) < 8

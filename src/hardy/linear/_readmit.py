@@ -17,6 +17,8 @@ CAP = 2.0
 LARGE_COEF = 2.0  # in standard units: the doubt about a coefficient that no kept row informs
 FALSE_DISCOVERIES = 0.05
 MAX_CHANCE = 0.005  # of a sound row's residual: no likelier one is ever left out
+SPIKE = 10  # a fill is this many times as common as any other value
+EDGE = 0.05  # and has at least this share of the others on each side
 ROUNDING = 1e-8  # residuals below this, in units of the target's spread, are an exact fit
 
 
@@ -41,13 +43,30 @@ def best_of(solutions: list[Solution]) -> Solution:
     return min(solutions, key=lambda solution: np.sum(solution.residuals.clip(-cap, cap) ** 2))
 
 
-def readmit(problem: Squares, tied: Mask) -> Solution:
+def without_fill(problem: Squares, solution: Solution, tied: Mask) -> Solution:
+    """Leave out all the `tied` rows, if their value was written over the targets.
+
+    Those that lie within the noise pass any test of residuals, yet together they pull the fit. A
+    value at either end of the targets may be an outcome, as "no sale" is, and is not taken for one.
+    """
+    if not 0 < tied.mean() < 0.5 or not np.any(solution.kept & tied):
+        return solution
+    others, count = problem.y[~tied], np.count_nonzero(tied)
+    is_inside = EDGE < np.mean(others < problem.y[tied][0]) < 1 - EDGE
+    if not is_inside or count < SPIKE * np.unique(others, return_counts=True)[1].max():
+        return solution
+    apart = readmit(problem.fit(solution.kept & ~tied), tied, bars_tied=True)
+    spread = np.mean(apart.residuals[tied] ** 2 / (1 + problem.leverage(tied))) / apart.noise**2
+    return apart if spread > 1 + 4 * np.sqrt(2 / count) else solution
+
+
+def readmit(problem: Squares, tied: Mask, *, bars_tied: bool = False) -> Solution:
     """Refit on every row that the present fit can explain, until that settles.
 
     Rows are left out by the Benjamini-Hochberg rule on their residuals, so sound data loses almost
     none. The `tied` rows share one target value, and say nothing about the noise.
     """
-    n = len(problem.y)
+    n, eligible = len(problem.y), ~(tied & bars_tied)
     noise = np.median(np.abs(problem.residuals)) / 0.6745 * (1 + 5 / max(n - problem.freedom, 1))
     # Rows far from the rest get the benefit of the doubt last, as they would capture a loose fit.
     for is_last in (False, True):
@@ -56,8 +75,8 @@ def readmit(problem: Squares, tied: Mask) -> Solution:
             doubtful = ~problem.kept & (sizes > 2)
             leverage = problem.leverage(doubtful, is_last * (noise / LARGE_COEF) ** 2)
             sizes[doubtful] /= np.sqrt(1 + (leverage if is_last else leverage.clip(0, 1)))
-            limit = _limit(sizes, max(problem.kept.sum() - problem.freedom, 1))
-            kept = sizes <= max(limit, np.median(sizes))
+            limit = _limit(sizes[eligible], max(problem.kept.sum() - problem.freedom, 1))
+            kept = eligible & (sizes <= max(limit, np.median(sizes[eligible])))
             changed = np.count_nonzero(kept != problem.kept)
             noise = _noise(problem.fit(kept) if changed else problem, tied, limit)
             if changed <= n // 2000 and (passes or is_last):

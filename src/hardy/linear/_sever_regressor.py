@@ -6,7 +6,7 @@ import numpy as np
 
 from hardy._choices import check_choice
 from hardy._types import Floats, Mask
-from hardy.linear._readmit import Solution, best_of, readmit
+from hardy.linear._readmit import Solution, best_of, readmit, without_fill
 from hardy.linear._regressor import LinearRegressor
 from hardy.linear._scaling import RegressionScaling
 from hardy.linear._scram import trim
@@ -101,4 +101,4 @@ class SeverRegressor(LinearRegressor):
             if has_few_columns(rest):
                 kept = among(kept, trim(elemental_start(rest, rng)).kept)
                 solutions.append(readmit(problem.fit(kept), tied))
-        return best_of(solutions)
+        return without_fill(problem, best_of(solutions), tied)

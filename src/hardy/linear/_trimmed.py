@@ -9,7 +9,7 @@ from hardy._choices import check_choice
 from hardy._errors import InputError
 from hardy._types import Floats, Mask
 from hardy.linear._inference import Summary, sandwich, shrunk
-from hardy.linear._readmit import Solution, best_of, readmit
+from hardy.linear._readmit import Solution, best_of, readmit, without_fill
 from hardy.linear._regressor import LinearRegressor
 from hardy.linear._scaling import RegressionScaling
 from hardy.linear._scram import trim
@@ -111,15 +111,16 @@ class TrimmedRegressor(LinearRegressor):
         sample = problem if chosen.all() else problem[chosen]
         sample = trim(sample.adopt(start), share, spectral=self.method == "scram")
         solutions = [settled(chosen, sample)]
-        if self.init is None:
-            sample = problem[chosen := sample_of(problem, rng)]
-            solutions.append(settled(chosen, trim(central_start(sample), share)))
-            if has_few_columns(sample):
-                solutions.append(settled(chosen, trim(elemental_start(sample, rng), share)))
-            # Trimming can take a constant that was written over the targets for the fit itself.
-            if 0 < tied.mean() < 0.5:
-                solutions.append(readmit(problem.fit(~tied), tied))
-        return best_of(solutions)
+        if self.init is not None:
+            return solutions[0]
+        sample = problem[chosen := sample_of(problem, rng)]
+        solutions.append(settled(chosen, trim(central_start(sample), share)))
+        if has_few_columns(sample):
+            solutions.append(settled(chosen, trim(elemental_start(sample, rng), share)))
+        # Trimming can take a constant that was written over the targets for the fit itself.
+        if 0 < tied.mean() < 0.5:
+            solutions.append(readmit(problem.fit(~tied), tied))
+        return without_fill(problem, best_of(solutions), tied)
 
     def _checked_init(self) -> Floats:
         coef = np.asarray(self.init, dtype=float)
