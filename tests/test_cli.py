@@ -152,7 +152,7 @@ def test_a_failed_write_leaves_earlier_outputs_whole(
     def fail(*args):
         raise failure
 
-    monkeypatch.setattr("hardy.tables._write._as_csv", fail)
+    monkeypatch.setattr("hardy.tables._write._defused", fail)
     table = tmp_path / "loans.csv"
     assert run("fit", table, "--target", "owner", "-o", tmp_path).exit_code == code
     assert (

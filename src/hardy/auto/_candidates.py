@@ -18,10 +18,17 @@ Candidate: TypeAlias = Callable[[Examples, Ints], Trial | None]
 CANDIDATES: tuple[Candidate, ...] = (try_linear, try_kernel, try_forest, try_bayes)
 # These see the trees' trial and the linear model's, and enter only where they could beat both.
 CHALLENGERS = (try_sever, try_massart)
+MANY_CELLS = 500_000  # rows times classes
 
 
 def is_large(examples: Examples) -> bool:
     return len(examples) > LARGE_ROWS
+
+
+def affordable(examples: Examples, folds: Ints) -> Ints:
+    """Pair the folds of a large table, or of one whose many classes each need their own trees."""
+    is_costly = is_large(examples) or len(examples) * examples.n_classes > MANY_CELLS
+    return folds // 2 if is_costly and folds.max() > 1 else folds
 
 
 def refit_all(trials: list[Trial], examples: Examples) -> list[Predictor]:

@@ -8,7 +8,7 @@ import numpy as np
 from hardy._features import Examples
 from hardy._progress import announce
 from hardy._types import Array, Floats
-from hardy.auto._candidates import is_large
+from hardy.auto._candidates import affordable
 from hardy.auto._classify import learn_classes
 from hardy.auto._lesson import Blend, Lesson
 from hardy.auto._regress import learn_values
@@ -33,7 +33,7 @@ class Learned:
         """Make every choice on the training rows alone."""
         train, folds = examples[split.train], split.folds[split.train]
         learn = learn_classes if examples.n_classes else learn_values
-        lesson: Lesson = learn(train, folds // 2 if is_large(train) and folds.max() > 1 else folds)
+        lesson: Lesson = learn(train, affordable(train, folds))
 
         announce("Training for the held-out test")
         blend = lesson.fit(train, lesson.opinions)

@@ -9,6 +9,7 @@ from hardy.tables._categories import as_words
 from hardy.tables._spelling import (
     Spelling,
     looks_like_date,
+    plain_numbers,
     read_dates,
     read_numbers,
     read_serial_dates,
@@ -88,6 +89,11 @@ def interpret(name: str, cells: pl.Series, spelling: Spelling) -> Reading:
     """Read a column as what most of its cells are."""
     if cells.dtype != pl.String:
         return Reading(cells, cells)
+    plain = None if DATE_NAME.search(name) else plain_numbers(cells, spelling)
+    if plain is not None and plain.count():
+        text = cells.replace("", None) if plain.null_count() > cells.null_count() else cells
+        if not _are_digit_codes(sample(text.drop_nulls())):
+            return Reading(_whole_if_written_so(plain, text), text)
     words = read_words(cells)
     text = without(words.text, NUMBER_MARKERS)
     some = sample(text.drop_nulls())

@@ -16,7 +16,13 @@ from hardy.tables._categories import as_words, loose, tally
 from hardy.tables._cells import MARKERS, NUMBER_MARKERS, trim, without
 from hardy.tables._frames import as_floats
 from hardy.tables._sparse import SparseEncoder
-from hardy.tables._spelling import Spelling, read_dates, read_numbers, read_serial_dates
+from hardy.tables._spelling import (
+    Spelling,
+    plain_numbers,
+    read_dates,
+    read_numbers,
+    read_serial_dates,
+)
 
 MANY_LEVELS = 100
 MAX_LEVELS = 10_000
@@ -37,7 +43,9 @@ class NumberEncoder:
 
     def encode(self, cells: pl.Series, spelling: Spelling) -> tuple[Floats, pl.Series]:
         numbers, unread = cells, cells.clear()
-        if cells.dtype == pl.String or cells.dtype.is_temporal():
+        if cells.dtype == pl.String and (plain := plain_numbers(cells, spelling)) is not None:
+            numbers = plain
+        elif cells.dtype == pl.String or cells.dtype.is_temporal():
             text = without(trim(cells.cast(pl.String)), NUMBER_MARKERS)
             numbers = read_numbers(self.name, text, self.unit, spelling)
             if numbers.null_count() > text.null_count():

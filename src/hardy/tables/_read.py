@@ -26,6 +26,7 @@ from hardy.tables._rows import Row, delimited_rows, json_records, lines_of, open
 from hardy.tables._spelling import DateOrder, Decimal, Spelling
 
 BATCH_CELLS = 500_000
+WIDE = 1000  # past this many columns a batch keeps its rows, as each column of it has a fixed cost
 LARGE_CELLS = 10_000_000  # from here on, numbers are not kept as the text that they came in
 JSON_BATCH_ROWS = 20_000
 WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
@@ -143,9 +144,10 @@ def load_table(path: Path, options: ReadOptions) -> Table:
             batch.columns = {n: compacted(n, c, spelling) for n, c in batch.columns.items()}
         batches.append(batch)
         announce(f"Reading the table, {percent(batch.share)}")
+    gaps = [pl.Series(dtype=pl.String).clear(len(batch)) for batch in batches]
     columns = {
         name: pl.concat(
-            _alike([b.columns.get(name, pl.Series(dtype=pl.String).clear(len(b))) for b in batches])
+            _alike([b.columns.get(name, g) for b, g in zip(batches, gaps, strict=True)])
         )
         for name in dict.fromkeys(name for batch in batches for name in batch.columns)
     }
@@ -224,7 +226,7 @@ def _grid_batches(
     while names:
         lines: list[int] = []
         cells: list[str] = []
-        for line, row in islice(rows, BATCH_CELLS // len(names) + 1):
+        for line, row in islice(rows, BATCH_CELLS // min(len(names), WIDE) + 1):
             lines.append(line)
             cells += row
         if not lines:

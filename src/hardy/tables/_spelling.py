@@ -4,6 +4,7 @@ Each cell is read both ways (decimal point and comma; day first and month first)
 one reading only, and those settle the cells that allow two.
 """
 
+import math
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -65,6 +66,17 @@ def split_unit(text: pl.Series) -> tuple[pl.Series, pl.Series]:
     sign, before, figure, after = text.str.extract_groups(WITH_UNIT).struct.unnest()
     unit = before.fill_null("") + after.fill_null("")
     return (sign + figure).fill_null(text).alias(""), unit.alias("")
+
+
+def plain_numbers(text: pl.Series, spelling: Spelling) -> pl.Series | None:
+    """Read text that is all gaps and numbers as programs write them, which needs no more care."""
+    if spelling.decimal == ",":
+        return None
+    for part in (text.head(20), text):
+        numbers = part.cast(pl.Float64, strict=False)
+        if (gaps := numbers.null_count() - part.null_count()) and gaps > (part == "").sum():
+            return None
+    return numbers if math.isfinite(numbers.sum()) else None
 
 
 def read_numbers(name: str, text: pl.Series, unit: str, spelling: Spelling) -> pl.Series:

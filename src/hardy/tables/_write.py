@@ -35,9 +35,10 @@ def write_table(batches: Iterable[Columns], path: Path, suffix: str = ".csv") ->
     with path.open("w", encoding="utf-8", newline="") as file:
         for i, batch in enumerate(batches):
             if i == 0:
-                header = [_defuse(pl.Series([name])) for name in batch]
-                file.write(_as_csv(header, separator))
-            file.write(_as_csv([_defuse(cells) for cells in batch.values()], separator))
+                header = _defused([pl.Series(list(batch))]).transpose()
+                file.write(header.write_csv(include_header=False, separator=separator))
+            rows = _defused(batch.values())
+            file.write(rows.write_csv(include_header=False, separator=separator))
 
 
 def _write_parquet(batches: Iterable[Columns], path: Path) -> None:
@@ -52,14 +53,9 @@ def _write_parquet(batches: Iterable[Columns], path: Path) -> None:
             raise OSError(str(error).splitlines()[0]) from error
 
 
-def _as_csv(columns: list[pl.Series], separator: str) -> str:
-    frame = as_frame({str(j): cells for j, cells in enumerate(columns)})
-    return frame.write_csv(include_header=False, separator=separator)
-
-
-def _defuse(cells: pl.Series) -> pl.Series:
+def _defused(columns: Iterable[pl.Series]) -> pl.DataFrame:
     """Put an apostrophe before text that a spreadsheet would run as a formula."""
-    if cells.dtype != pl.String:
-        return cells
-    runs = cells.str.contains(FORMULA) & ~cells.str.contains(HARMLESS)
-    return ("'" + cells).zip_with(runs.fill_null(False), cells).replace("", None)
+    text = pl.col(pl.String)
+    runs = text.str.contains(FORMULA) & ~text.str.contains(HARMLESS)
+    safe = pl.when(runs).then(text.str.replace("^", "'")).when(text != "").then(text)
+    return as_frame({str(j): cells for j, cells in enumerate(columns)}).with_columns(safe)
