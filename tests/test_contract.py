@@ -1,6 +1,7 @@
 """Every public estimator keeps scikit-learn's contract, and survives the model file."""
 
 import warnings
+from dataclasses import dataclass
 from importlib import import_module
 
 import numpy as np
@@ -16,9 +17,13 @@ from hardy.risks import CVaR, Trimmed
 PACKAGES = ("corrupt", "deep", "linear", "moments", "online", "shift", "subgroups", "trees")
 
 
-def gradients(model, X, y):
-    X = X.toarray() if hasattr(X, "toarray") else np.asarray(X, dtype=float)
-    return (X @ model.coef_ + model.intercept_ - np.ravel(y).astype(float))[:, None] * X
+@dataclass(frozen=True)
+class Gradients:
+    """A function would put its address into the tests' names."""
+
+    def __call__(self, model, X, y):
+        X = X.toarray() if hasattr(X, "toarray") else np.asarray(X, dtype=float)
+        return (X @ model.coef_ + model.intercept_ - np.ravel(y).astype(float))[:, None] * X
 
 
 STORED = [
@@ -38,12 +43,14 @@ STORED = [
 WRAPPING = [
     subgroups.PostProcessedClassifier(LogisticRegression()),
     shift.AdaptedRegressor(LinearRegression()),
-    linear.Sever(linear.DRORegressor(), gradients),
+    linear.Sever(linear.DRORegressor(), Gradients()),
 ]
 
 
 def excused(estimator):
-    """A weight counts in the fit. Copies of a row also change splits, batches and trimming."""
+    """A weight counts in the fit. Copies also change splits, batches, trimming and scales."""
+    if isinstance(estimator, subgroups.PostProcessedClassifier | shift.AdaptedRegressor):
+        return {}
     return {
         f"check_sample_weight_equivalence_on_{kind}_data": excused.__doc__
         for kind in ("dense", "sparse")

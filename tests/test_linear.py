@@ -31,7 +31,7 @@ def squared_gradients(model, X, y):
     return (model.predict(X) - y)[:, None] * np.c_[X, np.ones(len(X))]
 
 
-@pytest.mark.parametrize("model", [*REGRESSORS, Sever(Ridge(), squared_gradients)], ids=repr)
+@pytest.mark.parametrize("model", [*REGRESSORS, Sever(Ridge(), squared_gradients)])
 @pytest.mark.parametrize("strength", [1, 4, 8])
 def test_poison_costs_nothing(model, strength, rng):
     X, y, w = linear(rng)
