@@ -19,6 +19,7 @@ import hardy
 from hardy import InputError
 from hardy.deep import AdaptedNetwork, ImageFolder, PretrainedEncoder, _images, _recipes
 from hardy.deep._images import read_image
+from hardy.deep._outcome import Scores
 from hardy.deep._verdict import Showing, expected_accuracy, harm
 from hardy.deep.objectives import SourceOnly
 
@@ -291,3 +292,10 @@ def test_the_expected_accuracy_falls_with_the_true_one(rng):
         model = showing(rng, gap)
         _, low, high = expected_accuracy(model, model)
         assert low <= truth <= high < low + 0.35
+
+
+def test_models_that_predict_alike_get_the_same_guess():
+    sure, unsure = Scores(1, 0.99, 0.97, 1, [3]), Scores(1, 0.8, 0.6, 0.9, [3])
+    assert unsure.near(sure, changed=0) == sure
+    assert unsure.near(sure, changed=0.1).expected == pytest.approx(0.89)
+    assert unsure.near(sure, changed=0.5) == unsure

@@ -1,6 +1,6 @@
 """What an adaptation has to report, as plain data."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -22,6 +22,12 @@ class Scores:
     low: float
     high: float
     predicted: list[int]  # the deployment inputs that it gives to each class
+
+    def near(self, other: "Scores", changed: float) -> "Scores":
+        """Two models' accuracies differ by no more than the share of predictions that do."""
+        own, others = (np.array([s.expected, s.low, s.high]) for s in (self, other))
+        expected, low, high = own.clip(others - changed, others + changed).tolist()
+        return replace(self, expected=expected, low=low, high=high)
 
 
 @dataclass(frozen=True)
@@ -82,6 +88,8 @@ def describe(
         )
         for model, other in ((plain, adapted), (adapted, plain))
     ]
+    changed = float(np.mean(plain.guesses != adapted.guesses))
+    scores[falls_back] = scores[falls_back].near(scores[not falls_back], changed)
     findings = []
     if sign := harm(plain, adapted):
         then = (
@@ -114,7 +122,7 @@ def describe(
         adapted is not plain and not falls_back,
         scores[0],
         scores[1],
-        float(np.mean(plain.guesses != adapted.guesses)),
+        changed,
         inputs.classes.tolist(),
         counts.tolist(),
         deployed,

@@ -34,7 +34,7 @@ def tuned(source: Data) -> Setup:
     steps = min(max(PASSES * len(source) // TUNING_BATCH, FEWEST_STEPS), MOST_STEPS)
     views = Augment(colour=0.4, invert=0, texture=0) if len(source.shape) == 3 else None
     return Setup(
-        "a fine-tuned pretrained network",
+        "a whole pretrained network",
         "lp-ft",
         Training(steps, TUNING_BATCH, 1e-5, augment=views),
         plain="probe",
