@@ -1,7 +1,6 @@
 """Frames and arrays of any library to named columns, and finding columns by name."""
 
 import difflib
-import math
 import sys
 import unicodedata
 from collections.abc import Collection, Iterable, Mapping
@@ -16,6 +15,7 @@ from hardy._types import Array, Floats
 from hardy._words import names, quote
 from hardy.tables._limits import check_columns
 from hardy.tables._sparse import is_wide_sparse, sparse_columns
+from hardy.tables._spelling import is_finite
 
 LARGEST = 1e60
 
@@ -78,11 +78,6 @@ def as_series(values: Any) -> pl.Series:
     if dtype in (pl.Categorical, pl.Enum, pl.Null, pl.Time):
         return series.cast(pl.String)
     return _as_text(series.to_list())
-
-
-def is_finite(floats: pl.Series) -> bool:
-    """Say quickly that no cell is NaN or infinite. A sum that overflows also gives False."""
-    return math.isfinite(floats.sum())
 
 
 def as_floats(values: pl.Series | Array) -> Floats:

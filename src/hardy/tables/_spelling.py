@@ -68,6 +68,11 @@ def split_unit(text: pl.Series) -> tuple[pl.Series, pl.Series]:
     return (sign + figure).fill_null(text).alias(""), unit.alias("")
 
 
+def is_finite(floats: pl.Series) -> bool:
+    """Say quickly that no cell is NaN or infinite. A sum that overflows also gives False."""
+    return math.isfinite(floats.sum())
+
+
 def plain_numbers(text: pl.Series, spelling: Spelling) -> pl.Series | None:
     """Read text that is all gaps and numbers as programs write them, which needs no more care."""
     if spelling.decimal == ",":
@@ -76,7 +81,7 @@ def plain_numbers(text: pl.Series, spelling: Spelling) -> pl.Series | None:
         numbers = part.cast(pl.Float64, strict=False)
         if (gaps := numbers.null_count() - part.null_count()) and gaps > (part == "").sum():
             return None
-    return numbers if math.isfinite(numbers.sum()) else None
+    return numbers if is_finite(numbers) else None
 
 
 def read_numbers(name: str, text: pl.Series, unit: str, spelling: Spelling) -> pl.Series:

@@ -23,11 +23,11 @@ from hardy.tables._encoders import (
     TermEncoder,
     TextEncoder,
 )
-from hardy.tables._frames import Columns, is_finite
+from hardy.tables._frames import Columns
 from hardy.tables._keys import is_entity_id, is_row_id, pick_time
 from hardy.tables._schema import Schema, Unused
 from hardy.tables._sparse import SparseEncoder, is_packed
-from hardy.tables._spelling import Spelling, sample
+from hardy.tables._spelling import Spelling, is_finite, sample
 from hardy.tables._splits import number_rows, repeats_by_chance
 
 
